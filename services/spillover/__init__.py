@@ -1,0 +1,1 @@
+"""Scores channels' messages for toxicity and infers which channels drive it in others."""

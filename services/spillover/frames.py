@@ -1,0 +1,84 @@
+"""Batches of records as Polars frames, with the columns that the records declare.
+
+A frame of scored messages may hold further Float64 columns, one for each construct and named after it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+import polars as pl
+from msgspec import inspect
+
+from spillover.records import Message, Network, Record, ScoredMessage, Window
+
+TIME = pl.Datetime("us", "UTC")
+KEY = ("platform", "channel", "id")
+
+_DTYPES: dict[type[inspect.Type], pl.DataType] = {
+    inspect.StrType: pl.String(),
+    inspect.LiteralType: pl.String(),
+    inspect.IntType: pl.Int64(),
+    inspect.FloatType: pl.Float64(),
+    inspect.BoolType: pl.Boolean(),
+    inspect.DateTimeType: TIME,
+}
+
+
+def _dtype(kind: inspect.Type) -> pl.DataType | None:
+    if isinstance(kind, inspect.Metadata):
+        return _dtype(kind.type)
+    if isinstance(kind, inspect.UnionType):
+        return next(_dtype(member) for member in kind.types if not isinstance(member, inspect.NoneType))
+    return _DTYPES.get(type(kind))
+
+
+def schema(record: type[Record]) -> pl.Schema:
+    """One column for each of the record's plain fields. Nested ones have no place in a table."""
+    dtypes = {field.name: _dtype(inspect.type_info(field.type)) for field in msgspec.structs.fields(record)}
+    return pl.Schema({name: dtype for name, dtype in dtypes.items() if dtype is not None})
+
+
+MESSAGES = schema(Message)
+SCORED = schema(ScoredMessage)
+WINDOWS = schema(Window)
+
+
+def to_frame(records: Iterable[Record], record: type[Record]) -> pl.DataFrame:
+    """The records as rows."""
+    columns = schema(record)
+    return pl.DataFrame([[getattr(item, name) for name in columns] for item in records], columns, orient="row")
+
+
+def conform(frame: pl.DataFrame, columns: pl.Schema) -> pl.DataFrame:
+    """The frame with just these columns, null where it lacks one."""
+    return frame.with_columns(
+        (pl.col(name) if name in frame.columns else pl.lit(None)).cast(dtype).alias(name)
+        for name, dtype in columns.items()
+    ).select(columns.names())
+
+
+def construct_names(messages: pl.DataFrame) -> list[str]:
+    """The constructs that a frame of scored messages has columns for."""
+    return [name for name in messages.columns if name not in SCORED]
+
+
+def in_order(messages: pl.DataFrame, *first: str) -> pl.DataFrame:
+    """Sorted by the `first` columns, then time, then id. Ids that are whole numbers compare as numbers."""
+    digits = pl.when(pl.col("id").str.contains("^[0-9]+$")).then(pl.col("id").str.len_bytes())
+    rest = [name for name in KEY[:2] if name in messages.columns and name not in first]
+    return messages.sort(*first, "time", digits, "id", *rest, nulls_last=True)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Everything that is known about a span of time: what reports, exports and metrics are made from."""
+
+    messages: pl.DataFrame
+    """`SCORED` and the construct columns, in order of time."""
+    windows: dict[str, pl.DataFrame]
+    """`WINDOWS` for each signal: `toxicity`, then the constructs."""
+    network: Network
+    simulated: bool = False
+    periods: tuple[Network, ...] = ()
+    """The network of each part of the span, in order, where that was asked for."""

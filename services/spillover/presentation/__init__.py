@@ -1,0 +1,1 @@
+"""What operators see: the report, exports, metrics and the live page."""

@@ -1,0 +1,1 @@
+"""The drivers that carry batches through the stages."""

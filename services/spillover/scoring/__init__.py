@@ -1,0 +1,1 @@
+"""From a message's text to its language, toxicity and construct scores."""

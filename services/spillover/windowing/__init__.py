@@ -1,0 +1,1 @@
+"""From scored messages to each channel's 5-minute series."""

@@ -1,0 +1,86 @@
+"""The resampling rule of Kiddle, Törnberg and Trilling (2024).
+
+Bins are 5 minutes, aligned to UTC and closed on the left. A bin with 5 or more scored messages takes their mean.
+Otherwise it takes the mean of up to the last 5 within the 24 hours before its end. Otherwise it has no value.
+"""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+
+from spillover.frames import TIME, WINDOWS, in_order
+from spillover.records import BIN, MEMORY
+
+ENOUGH = 5
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_BIN_US = int(BIN.total_seconds()) * 1_000_000
+_MEMORY_BINS = MEMORY // BIN
+
+
+def bin_start(time: datetime) -> datetime:
+    """The start of the bin that holds this time."""
+    return time - (time - _EPOCH) % BIN
+
+
+def span(messages: pl.DataFrame) -> tuple[datetime, datetime]:
+    """From the start of the first message's bin to the end of the last one's."""
+    first, last = messages.select(first=pl.col("time").min(), last=pl.col("time").max()).row(0)
+    return bin_start(first), bin_start(last) + BIN
+
+
+def windows(messages: pl.DataFrame, start: datetime, end: datetime, signal: str = "toxicity") -> pl.DataFrame:
+    """Every channel's `Window`s of one signal from `start` up to `end`, by channel and time.
+
+    `messages` has each message once, in any order, and reaches back `MEMORY` before `start` where there are any.
+    """
+    scored = messages.select("channel", "id", "time", value=signal).filter(
+        pl.col("value").is_not_null(), pl.col("time") < end
+    )
+    if scored.is_empty():
+        return pl.DataFrame(schema=WINDOWS)
+    scored = in_order(scored, "channel")
+    values = scored["value"].to_numpy()
+    bins = scored["time"].to_physical().to_numpy() // _BIN_US
+    origin, stop = min(int(bins.min()), (start - _EPOCH) // BIN), (end - _EPOCH) // BIN
+    # Channels lie end to end on one axis, too far apart to remember each other.
+    stride = stop - origin + _MEMORY_BINS + 1
+    channel = scored["channel"].rle_id().to_numpy().astype(np.int64)
+    place = channel * stride + bins - origin
+
+    # A value can change only where a message arrives, just after a full bin, or where one of the last 5 expires.
+    after_full = place[ENOUGH - 1 :][place[ENOUGH - 1 :] == place[: max(len(place) - ENOUGH + 1, 0)]] + 1
+    expiry = place + _MEMORY_BINS
+    fifth_later = np.append(place[ENOUGH:], np.full(min(ENOUGH, len(place)), np.iinfo(np.int64).max))
+    changes = pl.Series(np.concatenate([place, after_full, expiry[fifth_later >= expiry]])).unique().sort()
+    at = changes.to_numpy()
+
+    upto = np.searchsorted(place, at, "right")
+    count = upto - np.searchsorted(place, at, "left")
+    remembered = upto - np.searchsorted(place, at - _MEMORY_BINS, "right")
+    used = np.where(count >= ENOUGH, count, np.minimum(remembered, ENOUGH))
+    # Summed slice by slice: a running sum would make a window's last digits depend on other channels.
+    totals = np.add.reduceat(np.append(values, 0.0), np.column_stack([upto - used, upto]).ravel())[::2]
+
+    first = at % stride + origin
+    begins, ends = pl.col("first") * _BIN_US, pl.col("stop") * _BIN_US
+    return (
+        pl.DataFrame(
+            {
+                "channel": scored["channel"].gather(upto - 1),
+                "first": first,
+                "stop": first + np.diff(at, append=at[-1]),
+                "value": totals / np.maximum(used, 1),
+                "count": count,
+            }
+        )
+        .filter(used > 0)
+        .select(
+            "channel",
+            start=begins.cast(TIME).clip(lower_bound=start),
+            end=ends.cast(TIME).clip(upper_bound=end),
+            value="value",
+            count=pl.when(begins.cast(TIME) >= start).then("count").otherwise(0),
+        )
+        .filter(pl.col("start") < pl.col("end"))
+    )
