@@ -71,3 +71,8 @@ def to_series(
         messages=in_order(scored.with_columns(number("channel"), number("origin"), bin=bin_of("time")), "channel"),
         windows=runs.drop_nulls("channel").sort("channel", "first"),
     )
+
+
+def steady_mean(column: str) -> pl.Expr:
+    """The mean to 9 decimals, summed as whole numbers so that the order of the rows cannot move its last digits."""
+    return (pl.col(column) * 1e9).round().cast(pl.Int64).sum() / pl.col(column).count().replace(0, None) / 1e9
