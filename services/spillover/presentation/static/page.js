@@ -1,0 +1,129 @@
+// What every page does: draws its charts, sorts and filters its tables, and shows a message when asked.
+"use strict";
+
+const page = (() => {
+  const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+  const NARROW = 600;
+  const drawn = new WeakMap();
+  const nearby = new Set();
+  const sorting = new Map();
+
+  function themed(layout, narrow) {
+    const style = getComputedStyle(document.body);
+    const colour = (name) => style.getPropertyValue(name).trim();
+    const result = {
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      margin: { l: 8, r: 8, t: layout.title ? 48 : 16, b: 8 },
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+      modebar: { bgcolor: "rgba(0,0,0,0)", color: colour("--soft"), activecolor: colour("--ink") },
+      hoverlabel: { bgcolor: colour("--card"), bordercolor: colour("--rule"), align: "left", font: { color: colour("--ink") } },
+      uirevision: "kept",
+      ...layout,
+      font: { family: style.fontFamily, size: narrow ? 10 : 12, color: colour("--soft"), ...layout.font },
+      height: undefined,
+      autosize: true,
+    };
+    // On a phone, a drag scrolls the page.
+    if (narrow) result.dragmode = false;
+    for (const axis of new Set(["xaxis", "yaxis", ...Object.keys(layout).filter((name) => /^[xy]axis/.test(name))])) {
+      const rule = colour("--rule");
+      result[axis] = { gridcolor: rule, linecolor: rule, zerolinecolor: rule, automargin: true, ...layout[axis] };
+    }
+    return result;
+  }
+
+  // A trace's `meta` may name the `layers` that show it, and say that it is only for `wide` screens.
+  function draw(chart) {
+    const narrow = chart.clientWidth < NARROW;
+    const layers = all(`input[data-chart="${chart.id}"]:checked`).map((input) => input.value);
+    const source = chart.querySelector("script").textContent;
+    const state = [source, layers, chart.clientWidth, getComputedStyle(document.body).color].join();
+    if (drawn.get(chart) === state) return;
+    const first = !drawn.has(chart);
+    drawn.set(chart, state);
+    const { data, layout = {} } = JSON.parse(source);
+    for (const trace of data) {
+      if (trace.meta?.layers) trace.visible = trace.meta.layers.some((layer) => layers.includes(layer));
+      if (trace.meta?.wide && narrow) trace.mode = "markers";
+    }
+    const plot = chart.querySelector(".plot");
+    const buttons = narrow ? false : [["zoomIn2d", "zoomOut2d", "resetScale2d", "toImage"]];
+    const config = { displaylogo: false, showTips: false, modeBarButtons: buttons, displayModeBar: narrow ? false : "hover" };
+    Plotly.react(plot, data, { ...themed(layout, narrow), width: chart.clientWidth, height: chart.clientHeight }, config);
+    if (first) plot.on("plotly_click", ({ points }) => visit(points[0].customdata));
+  }
+
+  function visit(id) {
+    const target = typeof id === "string" && document.getElementById(id);
+    if (!target) return;
+    for (let part = target.closest("details"); part; part = part.parentElement.closest("details")) part.open = true;
+    target.scrollIntoView({ block: target.matches("tr") ? "center" : "start" });
+    target.querySelector("summary")?.focus({ preventScroll: true });
+  }
+
+  function arrange(table) {
+    const { column, descending } = sorting.get(table.id) ?? {};
+    const rows = [...table.tBodies[0].rows];
+    const wanted = document.querySelector(`input[data-table="${table.id}"]`)?.value.trim().toLowerCase() ?? "";
+    for (const row of rows) row.hidden = !row.querySelector("th").textContent.toLowerCase().includes(wanted);
+    if (column === undefined) return;
+    all("thead th", table).forEach((head, index) => {
+      if (index === column) head.setAttribute("aria-sort", descending ? "descending" : "ascending");
+      else head.removeAttribute("aria-sort");
+    });
+    // What is unknown goes last in both directions.
+    const value = (row) => parseFloat(row.cells[column].dataset.value);
+    rows.sort((a, b) => isNaN(value(a)) - isNaN(value(b)) || (value(a) - value(b)) * (descending ? -1 : 1) || 0);
+    table.tBodies[0].append(...rows);
+  }
+
+  function sort(head) {
+    const table = head.closest("table");
+    sorting.set(table.id, { column: head.cellIndex, descending: head.getAttribute("aria-sort") !== "descending" });
+    arrange(table);
+  }
+
+  function toggle(message) {
+    const shown = message.toggleAttribute("data-shown");
+    message.querySelector("blockquote").setAttribute("aria-hidden", !shown);
+    message.querySelector("button").textContent = shown ? "Hide message" : "Show message";
+  }
+
+  // A chart that has been drawn is brought up to date only when it comes near the screen.
+  const watcher = new IntersectionObserver(
+    (entries) => {
+      for (const { target, isIntersecting } of entries) nearby[isIntersecting ? "add" : "delete"](target);
+      redraw();
+    },
+    { rootMargin: "300px" },
+  );
+
+  function redraw() {
+    for (const chart of nearby) {
+      if (chart.isConnected) draw(chart);
+      else nearby.delete(chart);
+    }
+  }
+
+  function refresh() {
+    for (const chart of all(".chart").filter((chart) => !drawn.has(chart))) {
+      draw(chart);
+      watcher.observe(chart);
+    }
+    redraw();
+    all("table[id]").forEach(arrange);
+  }
+
+  document.addEventListener("click", ({ target }) => {
+    if (target.matches(".message button")) toggle(target.closest(".message"));
+    if (target.matches("thead button")) sort(target.closest("th"));
+    visit(target.closest("a[href^='#edge-']")?.hash.slice(1));
+  });
+  document.addEventListener("input", refresh);
+  addEventListener("resize", redraw);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+  refresh();
+  if (location.hash.startsWith("#edge-")) visit(location.hash.slice(1));
+  return { refresh };
+})();
