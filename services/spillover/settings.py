@@ -4,7 +4,8 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
 from pydantic_settings import (
@@ -19,6 +20,8 @@ from spillover.errors import SpilloverError
 from spillover.records import ChannelKind, Method, ScoredMessage
 
 FILE = "spillover.toml"
+Role = Literal["channel", "time", "text", "id", "toxicity", "origin"]
+"""What a column of an input table can hold."""
 
 
 def _construct_name(name: str) -> str:
@@ -27,8 +30,23 @@ def _construct_name(name: str) -> str:
     return name
 
 
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("not a known encoding; try cp1252 or utf-16") from None
+    return name
+
+
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class InputSettings(Section):
+    encoding: Annotated[str, AfterValidator(_encoding)] = Field("utf-8-sig", description="Of CSV files")
+    date_order: Literal["dmy", "mdy"] | None = Field(None, description="Of dates such as 03/04/2024")
+    timezone: ZoneInfo = Field(ZoneInfo("UTC"), description="Of times that state no offset")
+    columns: dict[Role, str] = Field({}, description='Which column holds what, such as `text = "caption"`')
 
 
 class ToxicitySettings(Section):
@@ -59,6 +77,7 @@ class EstimationSettings(Section):
     max_lag_minutes: int = Field(30, ge=5, le=1440, multiple_of=5, description="The longest lag that is tried singly")
     leads: int = Field(1000, ge=0, description="How many pairs are kept beside the established edges")
     seed: int = Field(0, ge=0, description="Of every random draw")
+    idtxl_python: Path | None = Field(None, description="A Python that has IDTxl; unset means this one")
 
 
 class ChannelLabels(Section):
@@ -84,6 +103,7 @@ class Settings(BaseSettings):
     port: int = Field(8750, ge=0, le=65535, description="Of the live page and /metrics, on loopback")
     threads: int = Field(default_factory=_cores, ge=1, description="Cores to use; unset means all")
     dask: str | None = Field(None, description="A Dask scheduler's address, to estimate on its cluster")
+    input: InputSettings = InputSettings()
     toxicity: ToxicitySettings = ToxicitySettings()
     constructs: ConstructSettings = ConstructSettings()
     estimation: EstimationSettings = EstimationSettings()
