@@ -1,5 +1,6 @@
 """One signal of every channel, numbered and binned for the methods."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from spillover.frames import in_order
 from spillover.records import BIN
+
+BIN_MINUTES = BIN.seconds // 60
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,19 @@ class Series:
     def dense(self) -> NDArray[np.float32]:
         """The window values, (channels, bins), NaN where there is none."""
         values = np.full((len(self.channels), self.bins), np.nan, np.float32)
-        for (channel,), runs in self.windows.group_by("channel"):
+        for channel, row in self.rows():
+            values[channel] = row
+        return values
+
+    def rows(self) -> Iterator[tuple[int, NDArray[np.float32]]]:
+        """The rows of `dense` that hold a value, one at a time and in order, each with its channel."""
+        for (channel,), runs in self.windows.group_by("channel", maintain_order=True):
             first = runs["first"].to_numpy()
             lengths = runs["stop"].to_numpy() - first
             bins = np.repeat(first - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
-            values[channel, bins] = np.repeat(runs["value"].to_numpy(), lengths)
-        return values
+            row = np.full(self.bins, np.nan, np.float32)
+            row[bins] = np.repeat(runs["value"].to_numpy(), lengths)
+            yield channel, row
 
 
 def to_series(
