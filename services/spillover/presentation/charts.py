@@ -1,0 +1,116 @@
+"""The figures of scores over time, and of what the data could have shown."""
+
+import polars as pl
+
+from spillover.presentation.page import HEAT, MUTED, PALETTE, TOXICITY, Figure, label
+
+_UNSCORED = "#d9a441"
+
+
+def _times(starts: pl.Series) -> list[str]:
+    return starts.dt.to_string("%Y-%m-%d %H:%M").to_list()
+
+
+def _line(times: list[str], values: pl.Series, name: str, colour: str, axis: str) -> Figure:
+    """Broken where there is no value. A value between two gaps is a dot, since a line of one point cannot be seen."""
+    alone = values.is_not_null() & values.shift(1).is_null() & values.shift(-1).is_null()
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": label(name),
+        "x": times,
+        "y": values.round(4).to_list(),
+        "yaxis": axis,
+        "connectgaps": False,
+        "line": {"color": colour, "width": 1.8},
+        "marker": {"size": (alone.cast(pl.Int8) * 6).to_list(), "opacity": 1, "line": {"width": 0}},
+    }
+
+
+def _bars(times: list[str], counts: pl.Series, colour: str) -> Figure:
+    return {"type": "bar", "name": counts.name, "x": times, "y": counts.to_list(), "marker": {"color": colour}}
+
+
+def trend_figure(trend: pl.DataFrame) -> Figure:
+    """Toxicity, the constructs and the number of messages, one above the other on one time axis."""
+    times, counts = _times(trend["start"]), trend["messages"].struct.unnest()
+    toxicity, *constructs = trend["means"].struct.unnest()
+    panels = [("Messages", 80), *[("Mean construct score", 130)] * bool(constructs), ("Mean toxicity", 190)]
+    gap = 26
+    height = sum(size + gap for _, size in panels) - gap
+    axes, bottom = {}, 0
+    for number, (title, size) in enumerate(panels, 1):
+        axes[f"yaxis{number}" if number > 1 else "yaxis"] = {
+            "domain": [bottom / height, (bottom + size) / height],
+            "title": {"text": title},
+            "rangemode": "normal" if "construct" in title else "nonnegative" if number == 1 else "tozero",
+            "fixedrange": True,
+            "nticks": 5,
+        }
+        bottom += size + gap
+    data = [
+        _line(times, toxicity, "toxicity", TOXICITY, f"y{len(panels)}"),
+        *(_line(times, line, line.name, PALETTE[at % len(PALETTE)], "y2") for at, line in enumerate(constructs)),
+        _bars(times, counts["scored"], MUTED),
+        _bars(times, counts["unscored"], _UNSCORED),
+    ]
+    layout = {
+        "height": height + 90,
+        "margin": {"l": 56, "r": 8, "t": 30, "b": 44},
+        "xaxis": {"type": "date", "showgrid": False, "hoverformat": "%e %b %Y, %H:%M UTC"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
+        "barmode": "stack",
+        "bargap": 0.1,
+        "hovermode": "x unified",
+        "hoversubplots": "axis",
+    }
+    return {"data": data, "layout": layout | axes}
+
+
+def heat_figure(trends: pl.DataFrame) -> Figure:
+    """A row for each channel, blank where it has no scored message."""
+    rows = trends.group_by("channel", maintain_order=True).agg(pl.col("toxicity").round(3), "scored", "start")
+    # Rows are numbered, because two names can look the same once they are shortened.
+    places = list(range(len(rows)))
+    heat = {
+        "type": "heatmap",
+        "x": _times(rows["start"][0]),
+        "y": places,
+        "z": rows["toxicity"].to_list(),
+        "customdata": rows["scored"].to_list(),
+        "zmin": 0,
+        "zmax": max(trends["toxicity"].quantile(0.99) or 0, 0.3),
+        "colorscale": HEAT,
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4},
+        "xgap": 1,
+        "ygap": 2,
+        "hoverongaps": False,
+        "hovertemplate": "%{x|%e %b %Y, %H:%M UTC}<br>Mean toxicity %{z} in %{customdata} messages<extra></extra>",
+    }
+    names = {"tickvals": places, "ticktext": [label(name, 22) for name in rows["channel"]], "autorange": "reversed"}
+    layout = {
+        "height": 80 + 20 * len(rows),
+        "xaxis": {"type": "date", "showgrid": False},
+        "yaxis": {**names, "showgrid": False, "zeroline": False, "fixedrange": True, "ticklabelstandoff": 4},
+    }
+    return {"data": [heat], "layout": layout}
+
+
+def sensitivity_figure(effects: list[float]) -> Figure:
+    """For each size of effect, in how many channels it would have shown. `effects` are in order."""
+    curve = {
+        "type": "scatter",
+        "mode": "lines" if len(effects) > 1 else "markers",
+        "x": [round(effect, 5) for effect in effects],
+        "y": list(range(1, len(effects) + 1)),
+        "line": {"shape": "hv", "color": PALETTE[0]},
+        "fill": "tozeroy",
+        "fillcolor": "rgba(47,126,216,0.12)",
+        "hovertemplate": "An effect of %{x:.2r} would show in %{y} channels<extra></extra>",
+    }
+    layout = {
+        "height": 230,
+        "xaxis": {"title": {"text": "Size of the effect"}, "rangemode": "tozero", "fixedrange": True},
+        "yaxis": {"title": {"text": "Channels where it would show"}, "rangemode": "tozero", "fixedrange": True},
+    }
+    return {"data": [curve], "layout": layout}

@@ -1,0 +1,218 @@
+"""The network as the paper draws it: size is influence, colour toxicity, and shape tells a chat from a channel."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+
+from spillover.presentation import wording
+from spillover.presentation.digest import Digest
+from spillover.presentation.page import HEAT, MUTED, PALETTE, Figure, label
+from spillover.presentation.placement import Places, place
+from spillover.records import ChannelMeasures, Edge, Relay
+
+Layer = Literal["edges", "leads", "relays"]
+
+MOST_EDGES = 400
+MOST_OTHERS = 10
+"""Of the leads, and of the relays."""
+_CROWDED = 25
+"""From this many edges on, the other layers are left out."""
+_NAMED, _NAMED_ON_A_PHONE = 45, 6
+_PULL = {"edges": 1.0, "leads": 0.7, "relays": 0.7}
+_BEND = {"edges": 0.08, "leads": 0.08, "relays": 0.22}
+_SHAPES = {"chat": "circle", "channel": "square", None: "diamond"}
+STROKES = {
+    "edges": {"color": "#c23a22", "dash": "solid"},
+    "opposed": {"color": PALETTE[1], "dash": "solid"},
+    "leads": {"color": MUTED, "dash": "6px,4px"},
+    "relays": {"color": PALETTE[0], "dash": "2px,3px"},
+}
+
+
+@dataclass(frozen=True)
+class _Link:
+    source: str
+    target: str
+    layer: Layer
+    stroke: str
+    width: float
+    hover: str
+    anchor: str | None = None
+
+
+@dataclass(frozen=True)
+class Drawing:
+    digest: Digest
+    previous: Places | None = None
+    """Where the channels were in the last drawing that the reader saw."""
+
+    @cached_property
+    def _links(self) -> list[_Link]:
+        edges = self.digest.edges[:MOST_EDGES]
+        crowded = len(edges) >= _CROWDED
+        strongest = max((edge.strength for edge in edges), default=0) or 1
+        links = [_tested(edge, (0.7 if crowded else 1.6) + round(2 * edge.strength / strongest)) for edge in edges]
+        if not crowded:
+            links += [_tested(lead, 1.3) for lead in self.digest.leads[:MOST_OTHERS]]
+            watched = (relay for relay in self.digest.network.relays if relay.source in self.digest.channels)
+            links += map(_relayed, islice(watched, MOST_OTHERS))
+        return links
+
+    @cached_property
+    def counts(self) -> Counter[Layer]:
+        """How many of each layer are drawn."""
+        return Counter(link.layer for link in self._links)
+
+    @cached_property
+    def places(self) -> Places:
+        return place(((link.source, link.target, _PULL[link.layer]) for link in self._links), self.previous)
+
+    @cached_property
+    def figure(self) -> Figure:
+        axis = {"visible": False, "showgrid": False, "zeroline": False}
+        layout = {
+            "height": int(min(240 + 50 * len(self.places) ** 0.5, 820)),
+            "xaxis": {**axis, "range": [-1.17, 1.17]},
+            "yaxis": {**axis, "range": [-1.18, 1.15]},
+            "margin": {"l": 0, "r": 0, "t": 8, "b": 44},
+            "showlegend": False,
+            "hovermode": "closest",
+            "dragmode": "pan",
+            "coloraxis": {
+                "colorscale": HEAT,
+                "cmin": 0,
+                "cmax": max([0.2, *(self.digest.channels[name].toxicity or 0 for name in self.places)]),
+                "colorbar": {
+                    "title": {"text": "Mean toxicity", "side": "right"},
+                    "orientation": "h",
+                    "thickness": 8,
+                    "lenmode": "pixels",
+                    "len": 280,
+                    "x": 0,
+                    "xanchor": "left",
+                    "y": 0,
+                    "yanchor": "top",
+                    "outlinewidth": 0,
+                    "nticks": 4,
+                },
+            },
+        }
+        return {"data": [*self._arrows(), *self._nodes()], "layout": layout}
+
+    def _arrows(self) -> Iterator[Figure]:
+        """One trace for all the links that look alike, edges on top."""
+        groups = defaultdict(list)
+        for link in reversed(self._links):
+            groups[link.layer, link.stroke, link.width].append(link)
+        for (layer, stroke, width), links in groups.items():
+            curves = np.array([self._curve(link) for link in links]).round(3)
+            shared = {"type": "scatter", "meta": {"layers": [layer]}, "opacity": 0.6 if len(self._links) > 80 else 0.9}
+            yield shared | {
+                "mode": "lines",
+                "x": curves[:, :, 0].ravel(),
+                "y": curves[:, :, 1].ravel(),
+                "line": STROKES[stroke] | {"width": width},
+                "hoverinfo": "skip",
+            }
+            # An arrowhead turns to follow the unseen point before it.
+            yield shared | {
+                "mode": "markers",
+                "x": curves[:, 5:7, 0].ravel(),
+                "y": curves[:, 5:7, 1].ravel(),
+                "marker": {
+                    "symbol": "arrow",
+                    "angleref": "previous",
+                    "size": [0, 6 + 2.5 * width] * len(links),
+                    "color": STROKES[stroke]["color"],
+                    "opacity": 1,
+                    "line": {"width": 0},
+                },
+                "hovertext": [link.hover for link in links for _ in range(2)],
+                "customdata": [link.anchor for link in links for _ in range(2)],
+                "hoverinfo": "text",
+            }
+
+    def _curve(self, link: _Link) -> list[list[float]]:
+        """Ten points, then a break. It bends to its right, so that the two directions of a pair do not overlap."""
+        start, end = np.array(self.places[link.source]), np.array(self.places[link.target])
+        along = np.linspace(0, 1, 10)[:, None]
+        side = (end - start)[::-1] * [1, -1] * _BEND[link.layer]
+        return [*(start + along * (end - start) + 4 * along * (1 - along) * side).tolist(), [np.nan, np.nan]]
+
+    def _nodes(self) -> Iterator[Figure]:
+        """One trace for the channels that come and go with the same layers. The most connected are named."""
+        layers: dict[str, set[Layer]] = defaultdict(set)
+        weight: Counter[str] = Counter()
+        for link in self._links:
+            for name, part in ((link.source, 2), (link.target, 1)):
+                layers[name].add(link.layer)
+                weight[name] += part * (10 if link.layer == "edges" else 1)
+        order = [name for name, _ in weight.most_common()]
+        named = set(order if len(order) <= _NAMED + 15 else order[: _NAMED // 2])
+        groups = defaultdict(list)
+        for rank, name in enumerate(order):
+            groups[tuple(sorted(layers[name])), rank >= _NAMED_ON_A_PHONE].append(self.digest.channels[name])
+        for (shown_by, wide), channels in groups.items():
+            yield self._markers(channels, named) | {"meta": {"layers": shown_by, "wide": wide}}
+
+    def _markers(self, channels: list[ChannelMeasures], named: set[str]) -> Figure:
+        most = max((channel.influence or 0 for channel in self.digest.drivers), default=0) or 1
+        least, span = (8, 22) if len(self.places) > 80 else (12, 24)
+        return {
+            "type": "scatter",
+            "mode": "markers+text",
+            "x": [round(self.places[channel.channel][0], 3) for channel in channels],
+            "y": [round(self.places[channel.channel][1], 3) for channel in channels],
+            "text": [label(channel.channel, 20) if channel.channel in named else "" for channel in channels],
+            "textposition": "bottom center",
+            "textfont": {"shadow": "auto"},
+            "cliponaxis": False,
+            "hovertext": [_about(channel) for channel in channels],
+            "hoverinfo": "text",
+            "customdata": [f"channel-{wording.key(channel.channel)}" for channel in channels],
+            "marker": {
+                "size": [round(least + span * ((item.influence or 0) / most) ** 0.75) for item in channels],
+                # An outline alone: a channel with no score must not take the colour of a calm one.
+                "symbol": [_SHAPES[item.kind] + "-open" * (item.toxicity is None) for item in channels],
+                "color": [channel.toxicity for channel in channels],
+                "coloraxis": "coloraxis",
+                "opacity": 1,
+                "line": {"width": 1, "color": "#6b5a52"},
+            },
+        }
+
+
+def _heading(pair: Edge | Relay) -> str:
+    return f"<b>{label(pair.source, 32)} → {label(pair.target, 32)}</b><br>"
+
+
+def _tested(edge: Edge, width: float) -> _Link:
+    layer: Layer = "edges" if edge.established else "leads"
+    standing = "Edge" if edge.established else "Unproven lead"
+    test = "no false-discovery control" if edge.q_value is None else label(f"q {wording.q_value(edge.q_value)}")
+    hover = f"{_heading(edge)}{standing}, {test}<br>Lag {wording.minutes(edge.lag_minutes)}"
+    stroke = "opposed" if edge.established and edge.sign < 0 else layer
+    return _Link(
+        edge.source, edge.target, layer, stroke, width, hover, f"edge-{wording.key((edge.source, edge.target))}"
+    )
+
+
+def _relayed(relay: Relay) -> _Link:
+    counts = f"{wording.counted(relay.forwards, 'forward')}, {wording.counted(relay.copies, 'copy', 'copies')}"
+    return _Link(relay.source, relay.target, "relays", "relays", 1.6, f"{_heading(relay)}Relay: {counts}")
+
+
+def _about(channel: ChannelMeasures) -> str:
+    lines = [
+        f"<b>{label(channel.channel)}</b>",
+        wording.counted(channel.messages, "message"),
+        "No toxicity score" if channel.toxicity is None else f"Mean toxicity {channel.toxicity:.3f}",
+    ]
+    if channel.influence is not None:
+        lines.append(f"Influence {wording.figure(channel.influence)}, community {channel.community}")
+    return "<br>".join(lines)

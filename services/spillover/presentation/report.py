@@ -1,0 +1,25 @@
+"""report.html: one page that opens offline."""
+
+import polars as pl
+
+from spillover.frames import Analysis
+from spillover.presentation import page, wording
+from spillover.presentation.digest import Digest
+from spillover.presentation.drawing import Drawing
+from spillover.presentation.sections import CONTENTS, contents, sections
+from spillover.records import Manifest
+
+
+def report(analysis: Analysis, manifest: Manifest, changes: pl.DataFrame | None = None) -> str:
+    network = analysis.network
+    simulated = analysis.simulated or manifest.simulated
+    names = [name for name in CONTENTS if name != "now" and (name != "periods" or analysis.periods)]
+    body = sections(names, Drawing(Digest(analysis)), manifest=manifest, changes=changes, simulated=simulated)
+    files = wording.shorten(", ".join(source.name for source in manifest.inputs), 120)
+    return page.standalone(
+        "Toxicity network report" if network.signal == "toxicity" else f"Network report on {network.signal}",
+        body,
+        subtitle=" · ".join(filter(None, [wording.dates(network.start, network.end), files])),
+        simulated=simulated,
+        contents=contents(names),
+    )
