@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,11 @@ class Series:
     `story` (a number that near-identical texts share, or null)."""
     windows: pl.DataFrame
     """By channel and time: `channel` (number), `first` and `stop` (bins; `stop` is past the last), `value`, `count`."""
+
+    def whole(self, period: timedelta) -> tuple[int, int]:
+        """The first bin that begins such a period by the UTC clock, and how many whole periods follow."""
+        first = -int(self.start.timestamp() // BIN.seconds) % (period // BIN)
+        return first, max((self.bins - first) // (period // BIN), 0)
 
     def dense(self) -> NDArray[np.float32]:
         """The window values, (channels, bins), NaN where there is none."""

@@ -1,6 +1,7 @@
 """The paper's recipe through IDTxl (Wollstadt et al. 2019), which the user installs.
 
-IDTxl needs Java and NumPy 1, so it runs in a process of its own, under `estimation.idtxl_python`.
+IDTxl starts a Java machine and has version needs of its own, so it runs in a process of its own, under
+`estimation.idtxl_python`.
 """
 
 import json
@@ -73,5 +74,5 @@ def _ask(python: Path, request: str) -> list[list[int]]:
 def _failure(python: Path, cause: str) -> SpilloverError:
     return SpilloverError(
         f"IDTxl did not run under {python} ({cause}). Install it and Java in an environment of their own, and set "
-        "SPILLOVER_ESTIMATION__IDTXL_PYTHON to that environment's Python. `--method paper` is the same recipe without it."
+        "SPILLOVER_ESTIMATION__IDTXL_PYTHON to that environment's Python. `--method paper` needs neither."
     )

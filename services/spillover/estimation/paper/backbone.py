@@ -6,7 +6,7 @@ ALPHA = 0.05
 
 
 def disparity() -> pl.Expr:
-    """For rows of `source`, `target` and `count`: how likely so large a share is, were a channel's total split at random.
+    """For rows of `source`, `target` and `count`: the chance of so large a share of a total split at random.
 
     It is the smaller of the edge's chances as an out-edge and as an in-edge. A channel's only edge has no disparity.
     """

@@ -43,7 +43,7 @@ def transfers(settings: EstimationSettings, values: NDArray[np.float32]) -> Indi
 
 
 def _embed(values: NDArray[np.float32], lags: int) -> tuple[Floats, Floats]:
-    """(channels, samples) and (channels × lags, samples). Each row is centred, and of length 1 unless it is constant."""
+    """(channels, samples) and (channels × lags, samples). Rows are centred, and of length 1 unless constant."""
     lagged = sliding_window_view(values.astype(np.float64), values.shape[1] - lags, axis=1)[:, ::-1]
     lagged = lagged - lagged.mean(axis=2, keepdims=True)
     lagged = _unit(lagged)
@@ -61,13 +61,13 @@ def _chance(statistic: Floats) -> Floats:
 
 
 def _beats_maximum(gain: Floats, left: Floats, samples: int, candidates: int) -> NDArray[np.bool_]:
-    """Whether explaining `gain` of the variance that is `left` is more than the best of the candidates would by luck."""
+    """Whether explaining `gain` of the variance that is `left` is more than the best candidate would by luck."""
     statistic = -samples * np.log1p(-np.minimum(gain / np.maximum(left, _NOTHING), 1 - _NOTHING))
     return (left > _NOTHING) & (1 - (1 - _chance(statistic)) ** candidates < ALPHA_SELECT)
 
 
 def _own_past(present: Floats, past: Floats) -> tuple[Floats, Floats]:
-    """What is left of each target, (targets, samples), and a basis of its chosen lags, (targets, at most lags, samples).
+    """What is left of each target, (targets, samples), and a basis of its chosen lags, (targets, some, samples).
 
     A target that chose fewer lags than another has rows of zeros. Lag 1 is taken where none passes.
     """

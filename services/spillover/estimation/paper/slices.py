@@ -31,7 +31,7 @@ class Slices:
         Quiet channels often tie exactly, and the first wins. So the order is a hash of the slice's own values: it
         favours no kind of channel, and is the same in every span that holds the slice.
         """
-        order = np.lexsort(([zlib.crc32(row.tobytes()) for row in self.values], self.slice))
+        order = np.lexsort((np.array([zlib.crc32(row.tobytes()) for row in self.values]), self.slice))
         return [rows for rows in np.split(order, np.flatnonzero(np.diff(self.slice[order])) + 1) if len(rows) > 1]
 
     def most_tested(self) -> int:
@@ -51,8 +51,7 @@ class Slices:
 
 def cut(series: Series) -> Slices:
     """The slices that lie wholly within the span."""
-    skipped = -int(series.start.timestamp() // BIN.seconds) % SLICE_BINS
-    count = max((series.bins - skipped) // SLICE_BINS, 0)
+    skipped, count = series.whole(SLICE)
     channels, slices, values = [np.empty(0, np.intp)], [np.empty(0, np.intp)], [np.empty((0, SLICE_BINS), np.float32)]
     for channel, row in series.rows():
         parts = row[skipped : skipped + count * SLICE_BINS].reshape(count, SLICE_BINS)

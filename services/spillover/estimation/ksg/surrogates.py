@@ -1,0 +1,73 @@
+"""One pair's test, against the same source with its days shuffled.
+
+A day changes places only with days near it, at the same time of day. So surrogates keep the source's memory, its
+bursts, its daily rhythm and its slow drift, and lose only its timing against the target.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spillover.estimation.ksg.information import mutual_information
+from spillover.estimation.ksg.panel import DAY, TOP, Floats, Panel
+from spillover.estimation.ksg.surprise import surprises
+
+_DAYS_SHUFFLED_TOGETHER = 5
+_ENOUGH_BEATEN = 10
+"""Drawing stops once this many surrogates have matched the data (Besag and Clifford 1991)."""
+_MOST_ROWS = 4000
+_ROWS_PER_NEIGHBOUR = 10
+_CLEAR_SLOPE = 3
+"""In standard errors."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    source: int
+    target: int
+    lag: int
+    half: int
+    rivals: tuple[tuple[int, int], ...]
+    surrogates: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    p: float
+    bits: float
+    """Above the surrogates' mean."""
+    sign: int
+
+
+def judge(panel: Panel, trial: Trial) -> Verdict:
+    """How much the source tells of the target's surprise in one half of the days, and how often a surrogate does."""
+    bins = panel.posts[trial.target].bin
+    surprise = surprises(panel, trial.target, trial.source, trial.rivals)
+    random = np.random.default_rng([trial.seed, len(bins), trial.lag])
+    rows = random.permutation(np.flatnonzero(panel.half(bins) == trial.half))[:_MOST_ROWS]
+    rows = rows[np.argsort(surprise[rows], kind="stable")]
+    days, day = np.unique(bins[rows] // DAY, return_inverse=True)
+    clock, ties = bins[rows] % DAY, random.random(len(rows)) / TOP / 2
+    group = np.arange(len(days)) * max(len(days) // _DAYS_SHUFFLED_TOGETHER, 1) // len(days)
+
+    def bits(from_days: np.ndarray) -> float:
+        source = panel.past(trial.source, trial.lag, from_days[day] * DAY + clock)
+        return mutual_information(source + ties, len(rows) // _ROWS_PER_NEIGHBOUR)
+
+    observed, beaten = bits(days), 0
+    drawn: list[float] = []
+    while len(drawn) < trial.surrogates and beaten < _ENOUGH_BEATEN:
+        drawn.append(bits(days[np.argsort(group + random.random(len(days)))]))
+        beaten += drawn[-1] >= observed
+    return Verdict(
+        p=beaten / len(drawn) if beaten == _ENOUGH_BEATEN else (beaten + 1) / (len(drawn) + 1),
+        bits=max(observed - float(np.mean(drawn)), 0),
+        sign=_sign(panel.past(trial.source, trial.lag, bins), surprise),
+    )
+
+
+def _sign(source: Floats, surprise: Floats) -> int:
+    """0 unless there is a clear slope, as there is none in a U."""
+    terms = (source - source.mean()) * surprise
+    return int(np.sign(terms.sum())) if terms.sum() ** 2 > _CLEAR_SLOPE**2 * (terms**2).sum() else 0
