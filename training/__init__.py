@@ -1,0 +1,1 @@
+"""Rebuilds the shipped toxicity weights: `python -m training --help`."""
