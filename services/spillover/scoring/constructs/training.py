@@ -2,7 +2,8 @@
 
 import itertools
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -46,7 +47,7 @@ def train(
         return succeed(vectors, previous, sample, settings or ConstructSettings())
 
 
-def fit(corpus: Corpus, *, seed: int, threads: int, progress: Progress = silent) -> Vectors:
+def fit(corpus: Corpus, *, seed: int, threads: int, progress: Progress, task: str = "Training word vectors") -> Vectors:
     """Vectors for a spooled corpus."""
     from gensim.models import FastText
 
@@ -65,7 +66,7 @@ def fit(corpus: Corpus, *, seed: int, threads: int, progress: Progress = silent)
         workers=threads,
     )
     model.build_vocab_from_freq(counts)
-    passes = _Passes(corpus, EPOCHS, progress)
+    passes = _Passes(corpus, EPOCHS, partial(progress, task))
     model.train(passes, total_examples=passes.total, epochs=1)
     if passes.error:
         raise passes.error
@@ -93,7 +94,7 @@ def _vocabulary(corpus: Corpus) -> dict[str, int]:
 class _Passes:
     """The corpus, `epochs` times over. gensim reads it in a thread, and would wait for ever if that one died."""
 
-    def __init__(self, corpus: Corpus, epochs: int, progress: Progress) -> None:
+    def __init__(self, corpus: Corpus, epochs: int, progress: Callable[[int, int], None]) -> None:
         self._corpus, self._epochs, self._progress = corpus, epochs, progress
         self.total = corpus.lines * epochs
         self.error: BaseException | None = None
@@ -103,7 +104,7 @@ class _Passes:
         try:
             for done, line in enumerate(lines, 1):
                 if done % 5_000 == 0 or done == self.total:
-                    self._progress("Training word vectors", done, self.total)
+                    self._progress(done, self.total)
                 yield line.split()
         except BaseException as error:
             self.error = error

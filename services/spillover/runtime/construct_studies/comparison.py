@@ -1,0 +1,35 @@
+"""`spillover constructs compare`."""
+
+from pathlib import Path
+
+from spillover.errors import SpilloverError
+from spillover.presentation.constructs.comparison import findings
+from spillover.presentation.constructs.study import Study
+from spillover.progress import Progress
+from spillover.runtime.construct_studies.corpus import read_texts, small_corpus
+from spillover.runtime.construct_studies.groups import Grouping
+from spillover.scoring.constructs.comparison import compare, train_groups
+from spillover.scoring.constructs.definitions import check_name
+from spillover.settings import Settings
+
+
+def study(
+    file: Path, name: str, grouping: Grouping, top: int, seeds: int, settings: Settings, progress: Progress
+) -> Study:
+    if not grouping:
+        raise SpilloverError('Say which groups to compare: --by COLUMN, or --group "NAME=channel,channel" for each.')
+    check_name(name, settings.constructs)
+    rows = read_texts(file, settings)
+    groups, left_out = grouping.assign(rows, settings)
+    texts = {group: rows["text"].filter(groups == group) for group in groups.drop_nulls().unique().sort()}
+    if len(texts) < 2:
+        raise SpilloverError(f"There is only one group, {next(iter(texts))}. A comparison needs two or more.")
+    models = train_groups(texts, name, settings.constructs, range(seeds), progress)
+    result = compare(models, name, settings.constructs, top)
+    notes = [f"Messages: {file.name}. Each group has its own model for each of the seeds 0 to {seeds - 1}.", *left_out]
+    for group, (vectors, *_) in models.items():
+        notes.append(f"{group}: {vectors.description.messages:,} messages; {name} = {result.constructs[group]}")
+        notes += small_corpus(f"the group {group}", vectors, settings)
+    notes.append("Seeds show the noise of training, not that of the sample: a word that few people use can still hold.")
+    found = findings(name, result.words, list(models), result.shared, top)
+    return Study("compare", f"What {name} means to each group", found, {"comparison.csv": result.words}, notes)
