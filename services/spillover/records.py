@@ -11,6 +11,8 @@ MEMORY = timedelta(hours=24)
 TOXIC_ABOVE = 0.5
 SUPPLIED = "supplied"
 """The model version of scores that came with the input."""
+SIMULATION = "simulation"
+"""The platform of messages that nobody wrote."""
 
 Time = Annotated[datetime, Meta(tz=True)]
 Name = Annotated[str, Meta(min_length=1)]
@@ -155,6 +157,15 @@ class Network(Record, frozen=True, kw_only=True):
     def edges(self) -> tuple[Edge, ...]:
         """The established edges."""
         return tuple(lead for lead in self.leads if lead.established)
+
+
+class ConstructModel(Record, frozen=True, kw_only=True):
+    """The constructs that a live system scores with."""
+
+    version: Annotated[str, Meta(description="Of the scores: the vectors together with the constructs' words")]
+    vectors: Annotated[str, Meta(description="Of the word vectors")]
+    names: tuple[str, ...]
+    trained_to: Annotated[Time, Meta(description="The latest message when the vectors were trained")]
 
 
 class Input(Record, frozen=True, kw_only=True):

@@ -57,8 +57,8 @@ def _superseded(messages: pl.DataFrame) -> pl.Series:
 def _read(table: Table, settings: InputSettings, signal: str) -> tuple[pl.DataFrame, Counter[str]]:
     table.require("channel", "time")
     columns = {str(role): name for role, name in table.roles.items()}
-    if signal not in MESSAGES:
-        columns |= {signal: name for name in table.header if plain(name) == plain(signal)}
+    if signal not in MESSAGES and (named := [name for name in table.header if plain(name) == plain(signal)]):
+        columns[signal] = named[0]
     if not columns.keys() & {"toxicity", signal}:
         table.require("text")
     rows = pl.concat(_gather(table, batch, columns) for batch in table.batches)

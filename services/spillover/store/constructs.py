@@ -1,0 +1,44 @@
+"""Construct scores. Each version's are kept apart, so that a new one is filled in unseen and then shown at once."""
+
+import polars as pl
+import sqlalchemy as sa
+
+from spillover.records import ConstructModel
+from spillover.store import documents
+from spillover.store.database import execute_frame, revise, select_frame
+from spillover.store.messages import NUMBERED
+from spillover.store.tables import construct_scores, messages
+
+
+def write(connection: sa.Connection, version: str, numbers: pl.Series, scores: pl.DataFrame) -> None:
+    rows = scores.select(number=numbers, version=pl.lit(version), scores=pl.struct(pl.all()).struct.json_encode())
+    execute_frame(connection, construct_scores.insert(), rows)
+    shown = documents.get(connection, ConstructModel)
+    if shown and shown.version == version:
+        revise(connection)
+
+
+def texts(connection: sa.Connection, after: int, limit: int, lacking: str | None = None) -> pl.DataFrame:
+    """The next `NUMBERED` messages with text; with `lacking`, only those that this version has not scored."""
+    query = sa.select(messages.c.number, messages.c.text).where(messages.c.number > after, messages.c.text.is_not(None))
+    if lacking:
+        scored = sa.exists().where(
+            construct_scores.c.number == messages.c.number, construct_scores.c.version == lacking
+        )
+        query = query.where(~scored)
+    return select_frame(connection, query.order_by(messages.c.number).limit(limit), NUMBERED)
+
+
+def last_number(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(sa.func.max(messages.c.number))) or 0
+
+
+def count_texts(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count(messages.c.text))).scalar_one()
+
+
+def show(connection: sa.Connection, model: ConstructModel) -> None:
+    """Makes this version the one that every reader and writer uses, and drops the others' scores."""
+    revise(connection)
+    documents.put(connection, model)
+    connection.execute(construct_scores.delete().where(construct_scores.c.version != model.version))

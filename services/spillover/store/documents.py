@@ -1,0 +1,28 @@
+"""Single records that are kept whole, such as the latest network."""
+
+from typing import TypeVar
+
+import msgspec
+import sqlalchemy as sa
+
+from spillover.records import Record
+from spillover.store.tables import documents
+
+R = TypeVar("R", bound=Record)
+
+
+def put(connection: sa.Connection, record: Record, name: str = "") -> None:
+    """Replaces the record of this type and name."""
+    kind = type(record).__name__
+    connection.execute(documents.delete().filter_by(kind=kind, name=name))
+    connection.execute(documents.insert().values(kind=kind, name=name, body=msgspec.json.encode(record).decode()))
+
+
+def get(connection: sa.Connection, kind: type[R], name: str = "") -> R | None:
+    body = connection.scalar(sa.select(documents.c.body).filter_by(kind=kind.__name__, name=name))
+    return None if body is None else msgspec.json.decode(body, type=kind)
+
+
+def every(connection: sa.Connection, kind: type[R]) -> list[R]:
+    bodies = connection.scalars(sa.select(documents.c.body).filter_by(kind=kind.__name__).order_by(documents.c.name))
+    return [msgspec.json.decode(body, type=kind) for body in bodies]

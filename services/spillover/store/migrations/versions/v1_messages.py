@@ -1,0 +1,37 @@
+"""Format 1: messages, their scores, and documents."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "1"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "messages",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("platform", "channel", "id")),
+        sa.Column("time", sa.BigInteger, nullable=False),
+        sa.Column("toxicity", sa.Double),
+        *(sa.Column(name, sa.Text) for name in ("model", "language", "unscored", "origin", "text")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("messages_key", "messages", ["channel", "id", "platform"], unique=True)
+    op.create_index("messages_time", "messages", ["time"])
+    op.create_table(
+        "series", sa.Column("channel", sa.Text, primary_key=True), sa.Column("model", sa.Text, nullable=False)
+    )
+    op.create_table(
+        "construct_scores",
+        sa.Column("number", sa.BigInteger, primary_key=True),
+        sa.Column("version", sa.Text, primary_key=True),
+        sa.Column("scores", sa.Text, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "documents",
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("kind", "name")),
+        sa.Column("body", sa.Text, nullable=False),
+    )
+    op.bulk_insert(op.create_table("revision", sa.Column("number", sa.BigInteger, nullable=False)), [{"number": 0}])

@@ -1,0 +1,48 @@
+"""Writes the files that are derived from the code: `make generated`. A test fails when they are out of date."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from pydantic import BaseModel
+
+from spillover import records
+from spillover.settings import ChannelLabels, Settings
+
+ROOT = Path(__file__).parent.parent
+_RECORDS = (records.Message, records.ScoredMessage, records.Window, records.Network, records.Manifest, records.Status)
+_TABLE = "| Setting | Default | Meaning |\n|---|---|---|\n"
+
+
+def _schema(record: type[records.Record]) -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(record)}
+    return json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
+
+
+def _rows(section: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            yield from _rows(type(field.default), f"{prefix}{name}.")
+        elif name == "channels":
+            yield from _rows(ChannelLabels, "channels.NAME.")
+        else:
+            unset = field.default_factory or field.default in (None, {}, ())
+            default = str(field.default).lower() if isinstance(field.default, bool) else field.default
+            yield f"| `{prefix}{name}` | {'' if unset else f'`{default}`'} | {field.description} |\n"
+
+
+def generated() -> dict[Path, str]:
+    """What each derived file should hold."""
+    files = {
+        ROOT / "schemas" / f"{re.sub('(?<=.)(?=[A-Z])', '_', record.__name__).lower()}.json": _schema(record)
+        for record in _RECORDS
+    }
+    page = ROOT / "docs" / "settings.md"
+    return files | {page: page.read_text("utf-8").partition(_TABLE)[0] + _TABLE + "".join(_rows(Settings))}
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text, "utf-8")
