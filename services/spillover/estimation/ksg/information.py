@@ -9,13 +9,13 @@ Ranks = NDArray[np.int32]
 
 
 def mutual_information(x: NDArray[np.float64], neighbours: int) -> float:
-    """In bits, between the ranks of `x` and its order, for values without ties. Sort `x` by the other variable first."""
+    """In bits, between the ranks of two variables. `x` has no ties, and is sorted by the other."""
     order = np.argsort(x).astype(np.int32)
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(x))
     nearer = _nearer(ranks, order, neighbours)
     seen = np.flatnonzero(nearer)
-    return float(digamma(neighbours) + digamma(len(x)) - nearer[seen] @ digamma(seen + 1) / len(x)) / np.log(2).item()
+    return float((digamma(neighbours) + digamma(len(x)) - nearer[seen] @ digamma(seen + 1) / len(x)) / np.log(2))
 
 
 @njit(cache=True, nogil=True)

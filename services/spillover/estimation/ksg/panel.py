@@ -44,7 +44,7 @@ class Panel:
 
     def past(self, source: int, lag: int, bins: Indices) -> Floats:
         """The source's window, from -1 to 1, this many bins before each."""
-        return self.windows[source, bins + self.lags - lag] / TOP
+        return np.asarray(self.windows[source, bins + self.lags - lag] / TOP)
 
     def half(self, bins: Indices) -> Indices:
         """0 on even days and 1 on odd ones."""

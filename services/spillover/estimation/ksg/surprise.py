@@ -40,7 +40,7 @@ def surprises(panel: Panel, target: int, source: int | None = None, rivals: Sequ
     )
     error = own.level - _fitted(controls, own.level)
     size = np.abs(error)
-    return error / np.maximum(_fitted(controls, size), size.mean() / 2 + 1e-9)
+    return np.asarray(error / np.maximum(_fitted(controls, size), size.mean() / 2 + 1e-9))
 
 
 def _fading(values: Floats, half_life: float) -> Floats:

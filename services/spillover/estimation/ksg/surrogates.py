@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spillover.estimation.ksg.information import mutual_information
-from spillover.estimation.ksg.panel import DAY, TOP, Floats, Panel
+from spillover.estimation.ksg.panel import DAY, TOP, Floats, Indices, Panel
 from spillover.estimation.ksg.surprise import surprises
 
 _DAYS_SHUFFLED_TOGETHER = 5
@@ -51,7 +51,7 @@ def judge(panel: Panel, trial: Trial) -> Verdict:
     clock, ties = bins[rows] % DAY, random.random(len(rows)) / TOP / 2
     group = np.arange(len(days)) * max(len(days) // _DAYS_SHUFFLED_TOGETHER, 1) // len(days)
 
-    def bits(from_days: np.ndarray) -> float:
+    def bits(from_days: Indices) -> float:
         source = panel.past(trial.source, trial.lag, from_days[day] * DAY + clock)
         return mutual_information(source + ties, len(rows) // _ROWS_PER_NEIGHBOUR)
 
