@@ -3,6 +3,7 @@
 import polars as pl
 
 from spillover.presentation.page import HEAT, MUTED, PALETTE, TOXICITY, Figure, label
+from spillover.records import BIN, TOXIC_ABOVE
 
 _UNSCORED = "#d9a441"
 
@@ -35,15 +36,15 @@ def trend_figure(trend: pl.DataFrame) -> Figure:
     """Toxicity, the constructs and the number of messages, one above the other on one time axis."""
     times, counts = _times(trend["start"]), trend["messages"].struct.unnest()
     toxicity, *constructs = trend["means"].struct.unnest()
-    panels = [("Messages", 80), *[("Mean construct score", 130)] * bool(constructs), ("Mean toxicity", 190)]
+    panels = [("Messages", 80), *[("Constructs", 130)] * bool(constructs), ("Mean toxicity", 190)]
     gap = 26
     height = sum(size + gap for _, size in panels) - gap
     axes, bottom = {}, 0
     for number, (title, size) in enumerate(panels, 1):
         axes[f"yaxis{number}" if number > 1 else "yaxis"] = {
             "domain": [bottom / height, (bottom + size) / height],
-            "title": {"text": title},
-            "rangemode": "normal" if "construct" in title else "nonnegative" if number == 1 else "tozero",
+            "title": {"text": title, "standoff": 8},
+            "rangemode": "normal" if title == "Constructs" else "tozero",
             "fixedrange": True,
             "nticks": 5,
         }
@@ -54,10 +55,12 @@ def trend_figure(trend: pl.DataFrame) -> Figure:
         _bars(times, counts["scored"], MUTED),
         _bars(times, counts["unscored"], _UNSCORED),
     ]
+    half = (trend["start"][1] - trend["start"][0] if len(trend) > 1 else BIN) / 2
+    extent = _times(pl.Series([trend["start"][0] - half, trend["start"][-1] + half]))
     layout = {
         "height": height + 90,
-        "margin": {"l": 56, "r": 8, "t": 30, "b": 44},
-        "xaxis": {"type": "date", "showgrid": False, "hoverformat": "%e %b %Y, %H:%M UTC"},
+        "margin": {"l": 8, "r": 8, "t": 30, "b": 8},
+        "xaxis": {"type": "date", "range": extent, "showgrid": False, "hoverformat": "%e %b %Y, %H:%M UTC"},
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
         "barmode": "stack",
         "bargap": 0.1,
@@ -79,10 +82,9 @@ def heat_figure(trends: pl.DataFrame) -> Figure:
         "z": rows["toxicity"].to_list(),
         "customdata": rows["scored"].to_list(),
         "zmin": 0,
-        "zmax": max(trends["toxicity"].quantile(0.99) or 0, 0.3),
+        "zmax": max(trends["toxicity"].quantile(0.99) or 0, TOXIC_ABOVE),
         "colorscale": HEAT,
         "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4},
-        "xgap": 1,
         "ygap": 2,
         "hoverongaps": False,
         "hovertemplate": "%{x|%e %b %Y, %H:%M UTC}<br>Mean toxicity %{z} in %{customdata} messages<extra></extra>",

@@ -114,7 +114,9 @@ class Digest:
     def steps(self) -> Steps:
         """Over the network's span. A young system's reaches back before its first message, which is no gap."""
         start, end, times = self.network.start, self.network.end, self.analysis.messages["time"]
-        return Steps(min(max(start, times[0]), end - BIN) if len(times) else start, end, 240)
+        # Fewer steps for few messages, or the line would trace single ones.
+        most = min(max(self.messages // RANKED_FROM, 48), 240)
+        return Steps(min(max(start, times[0]), end - BIN) if len(times) else start, end, most)
 
     @cached_property
     def trend(self) -> pl.DataFrame:
@@ -134,9 +136,9 @@ class Digest:
 
     @cached_property
     def peak(self) -> dict[str, Any] | None:
-        """The step with the highest mean toxicity, among those with enough messages to have one."""
+        """The step with the highest mean toxicity, among those with too many messages to be there by luck."""
         steps = self.trend.select("start", pl.col("messages").struct.unnest(), pl.col("means").struct.field("toxicity"))
-        enough = steps.filter(pl.col("scored") >= RANKED_FROM)
+        enough = steps.filter(pl.col("scored") >= pl.max_horizontal(RANKED_FROM, pl.col("scored").median() / 4))
         return enough.top_k(1, by="toxicity").row(0, named=True) if len(enough) > 1 else None
 
     @cached_property

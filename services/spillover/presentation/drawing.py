@@ -11,9 +11,9 @@ import numpy as np
 
 from spillover.presentation import wording
 from spillover.presentation.digest import Digest
-from spillover.presentation.page import HEAT, MUTED, PALETTE, Figure, label
+from spillover.presentation.page import HEAT, INK, MUTED, PALETTE, Figure, label
 from spillover.presentation.placement import Places, place
-from spillover.records import ChannelMeasures, Edge, Relay
+from spillover.records import TOXIC_ABOVE, ChannelMeasures, Edge, Relay
 
 Layer = Literal["edges", "leads", "relays"]
 
@@ -21,13 +21,13 @@ MOST_EDGES = 400
 MOST_OTHERS = 10
 """Of the leads, and of the relays."""
 _CROWDED = 25
-"""From this many edges on, the other layers are left out."""
-_NAMED, _NAMED_ON_A_PHONE = 45, 6
+"""From this many edges on, the other layers add no channel to the drawing, and start switched off."""
+_ALL_NAMED_UP_TO, _NAMED = 60, 30
 _PULL = {"edges": 1.0, "leads": 0.7, "relays": 0.7}
 _BEND = {"edges": 0.08, "leads": 0.08, "relays": 0.22}
-_SHAPES = {"chat": "circle", "channel": "square", None: "diamond"}
+_SHAPES = {"chat": "diamond", "channel": "square", None: "circle"}
 STROKES = {
-    "edges": {"color": "#c23a22", "dash": "solid"},
+    "edges": {"color": INK, "dash": "solid"},
     "opposed": {"color": PALETTE[1], "dash": "solid"},
     "leads": {"color": MUTED, "dash": "6px,4px"},
     "relays": {"color": PALETTE[0], "dash": "2px,3px"},
@@ -51,17 +51,24 @@ class Drawing:
     previous: Places | None = None
     """Where the channels were in the last drawing that the reader saw."""
 
+    @property
+    def crowded(self) -> bool:
+        return len(self.digest.edges) >= _CROWDED
+
     @cached_property
     def _links(self) -> list[_Link]:
         edges = self.digest.edges[:MOST_EDGES]
-        crowded = len(edges) >= _CROWDED
+        connected = {name for edge in edges for name in (edge.source, edge.target)}
+        allowed = connected if self.crowded else set(self.digest.channels)
+        leads = (lead for lead in self.digest.leads if {lead.source, lead.target} <= allowed)
+        relays = (relay for relay in self.digest.network.relays if {relay.source, relay.target} <= allowed)
         strongest = max((edge.strength for edge in edges), default=0) or 1
-        links = [_tested(edge, (0.7 if crowded else 1.6) + round(2 * edge.strength / strongest)) for edge in edges]
-        if not crowded:
-            links += [_tested(lead, 1.3) for lead in self.digest.leads[:MOST_OTHERS]]
-            watched = (relay for relay in self.digest.network.relays if relay.source in self.digest.channels)
-            links += map(_relayed, islice(watched, MOST_OTHERS))
-        return links
+        thinnest = 0.8 if self.crowded else 1.6
+        return [
+            *(_tested(edge, thinnest * (1 + round(2 * edge.strength / strongest) / 2)) for edge in edges),
+            *(_tested(lead, 1.3) for lead in islice(leads, MOST_OTHERS)),
+            *map(_relayed, islice(relays, MOST_OTHERS)),
+        ]
 
     @cached_property
     def counts(self) -> Counter[Layer]:
@@ -75,10 +82,13 @@ class Drawing:
     @cached_property
     def figure(self) -> Figure:
         axis = {"visible": False, "showgrid": False, "zeroline": False}
+        points = np.array(list(self.places.values()))
+        margin = (0.04 + 0.6 / len(points) ** 0.5) * np.array([1.3, 1])
+        across, up = np.column_stack([points.min(axis=0) - margin, points.max(axis=0) + margin]).tolist()
         layout = {
-            "height": int(min(240 + 50 * len(self.places) ** 0.5, 820)),
-            "xaxis": {**axis, "range": [-1.17, 1.17]},
-            "yaxis": {**axis, "range": [-1.18, 1.15]},
+            "height": int(min(240 + 50 * len(points) ** 0.5, 820)),
+            "xaxis": {**axis, "range": across},
+            "yaxis": {**axis, "range": up},
             "margin": {"l": 0, "r": 0, "t": 8, "b": 44},
             "showlegend": False,
             "hovermode": "closest",
@@ -86,7 +96,7 @@ class Drawing:
             "coloraxis": {
                 "colorscale": HEAT,
                 "cmin": 0,
-                "cmax": max([0.2, *(self.digest.channels[name].toxicity or 0 for name in self.places)]),
+                "cmax": max([TOXIC_ABOVE, *(self.digest.channels[name].toxicity or 0 for name in self.places)]),
                 "colorbar": {
                     "title": {"text": "Mean toxicity", "side": "right"},
                     "orientation": "h",
@@ -111,7 +121,7 @@ class Drawing:
             groups[link.layer, link.stroke, link.width].append(link)
         for (layer, stroke, width), links in groups.items():
             curves = np.array([self._curve(link) for link in links]).round(3)
-            shared = {"type": "scatter", "meta": {"layers": [layer]}, "opacity": 0.6 if len(self._links) > 80 else 0.9}
+            shared = {"type": "scatter", "meta": {"layers": [layer]}, "opacity": 0.5 if self.crowded else 0.85}
             yield shared | {
                 "mode": "lines",
                 "x": curves[:, :, 0].ravel(),
@@ -153,12 +163,12 @@ class Drawing:
                 layers[name].add(link.layer)
                 weight[name] += part * (10 if link.layer == "edges" else 1)
         order = [name for name, _ in weight.most_common()]
-        named = set(order if len(order) <= _NAMED + 15 else order[: _NAMED // 2])
+        named = set(order if len(order) <= _ALL_NAMED_UP_TO else order[:_NAMED])
         groups = defaultdict(list)
-        for rank, name in enumerate(order):
-            groups[tuple(sorted(layers[name])), rank >= _NAMED_ON_A_PHONE].append(self.digest.channels[name])
-        for (shown_by, wide), channels in groups.items():
-            yield self._markers(channels, named) | {"meta": {"layers": shown_by, "wide": wide}}
+        for name in order:
+            groups[tuple(sorted(layers[name]))].append(self.digest.channels[name])
+        for shown_by, channels in groups.items():
+            yield self._markers(channels, named) | {"meta": {"layers": shown_by}}
 
     def _markers(self, channels: list[ChannelMeasures], named: set[str]) -> Figure:
         most = max((channel.influence or 0 for channel in self.digest.drivers), default=0) or 1
@@ -170,8 +180,7 @@ class Drawing:
             "y": [round(self.places[channel.channel][1], 3) for channel in channels],
             "text": [label(channel.channel, 20) if channel.channel in named else "" for channel in channels],
             "textposition": "bottom center",
-            "textfont": {"shadow": "auto"},
-            "cliponaxis": False,
+            "textfont": {"color": INK, "size": 11},
             "hovertext": [_about(channel) for channel in channels],
             "hoverinfo": "text",
             "customdata": [f"channel-{wording.key(channel.channel)}" for channel in channels],

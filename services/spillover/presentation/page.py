@@ -1,7 +1,8 @@
 """The shared look, and pages that hold everything they need.
 
 A figure is a Plotly figure or its `{"data": ..., "layout": ...}`. The page gives it fonts, grid and background to suit
-the reader's light or dark theme. Plotly reads tags in its strings, so users' text must pass through `label`.
+the reader's light or dark theme, and turns the colour `INK` into that of its text. Plotly reads tags in its strings,
+so users' text must pass through `label`.
 """
 
 import base64
@@ -20,6 +21,7 @@ from spillover.presentation import wording
 
 Figure = dict[str, Any]
 
+INK = "var(--ink)"
 TOXICITY = "#d6452c"
 MUTED = "#8791a0"
 PALETTE = ("#2f7ed8", "#9a5fd0", "#12998a", "#d98a0b", "#d1518f", "#6f9a1f", "#5b6ee1", "#a9744f")
@@ -30,8 +32,6 @@ _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("spillover.presentation"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
     auto_reload=False,
 )
 _templates.filters.update(wording.FILTERS)
@@ -46,7 +46,10 @@ def render(template: str, **values: Any) -> Markup:
 
 def label(text: str, limit: int = 60) -> str:
     """Users' text for a Plotly label, name or hover: one short line that can be neither a tag nor a placeholder."""
-    return html.escape(wording.shorten(" ".join(text.split()), limit), quote=False).replace("%{", "&#37;{")
+    line = " ".join(text.split())
+    # Related channels often differ only in their last characters.
+    short = line if len(line) <= limit else wording.shorten(line, limit - 4) + line[-4:]
+    return html.escape(short, quote=False).replace("%{", "&#37;{")
 
 
 @cache

@@ -57,7 +57,11 @@ def _beside_neighbours(graph: nx.Graph, kept: Places) -> NDArray[np.float64]:
 def _from_distances(graph: nx.Graph) -> NDArray[np.float64]:
     """Stress majorisation (Gansner, Koren and North, 2004) from a classical scaling, so nothing is random."""
     far = nx.floyd_warshall_numpy(graph, weight="length")
-    far[np.isinf(far)] = min(far[np.isfinite(far)].max(), 2 * np.sqrt(len(graph))) + 1
+    # Parts that nothing joins lie a little apart, and those with the shortest links come to the middle.
+    shortest = np.array([min(link["length"] for link in graph[name].values()) for name in graph])
+    outlying = (shortest > shortest.min()).astype(float)
+    apart = min(far[np.isfinite(far)].max(), 2 * np.sqrt(len(graph))) + outlying + outlying[:, None]
+    far = np.where(np.isinf(far), apart + 0.5, far)
     centred = far**2 - (far**2).mean(axis=0)
     values, vectors = np.linalg.eigh(-0.5 * (centred - centred.mean(axis=1, keepdims=True)))
     turn = np.arange(len(graph)) * _GOLDEN_ANGLE

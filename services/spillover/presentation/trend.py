@@ -8,7 +8,7 @@ import polars as pl
 from spillover.frames import TIME
 from spillover.records import TOXIC_ABOVE
 
-_STEPS = [timedelta(minutes=minutes) for minutes in (5, 15, 30, 60, 180, 360, 720, 1440)]
+_STEPS = [timedelta(minutes=minutes) for minutes in (5, 15, 30, 60, 180, 360, 720, 1440, 2880, 4320)]
 _WEEK = timedelta(weeks=1)
 
 

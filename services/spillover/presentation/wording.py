@@ -65,9 +65,11 @@ def moment(time: datetime) -> str:
 
 def dates(start: datetime, end: datetime) -> str:
     """The span from `start` up to, but without, `end`."""
-    if end - start < timedelta(days=3):
-        return f"{moment(start)} to {moment(end)}"
-    return f"{day(start)} to {day(end - timedelta(microseconds=1))}"
+    first, last = day(start), day(end - timedelta(microseconds=1))
+    if end - start >= timedelta(days=3) or start.timestamp() % 86_400 == end.timestamp() % 86_400 == 0:
+        return first if first == last else f"{first} to {last}"
+    until = f"{end.astimezone(UTC):%H:%M} UTC" if first == last else moment(end)
+    return f"{moment(start).removesuffix(' UTC')} to {until}"
 
 
 def shorten(text: str, limit: int) -> str:

@@ -33,25 +33,38 @@ const page = (() => {
     return result;
   }
 
-  // A trace's `meta` may name the `layers` that show it, and say that it is only for `wide` screens.
+  // Where points' labels collide, the earlier one stays. Zooming in brings the others back.
+  function declutter(plot) {
+    const kept = [];
+    for (const label of all(".textpoint text", plot)) {
+      const a = label.getBoundingClientRect();
+      const clear = kept.every((b) => a.right + 4 < b.left || b.right + 4 < a.left || a.bottom < b.top || b.bottom < a.top);
+      label.style.visibility = clear ? "" : "hidden";
+      if (clear) kept.push(a);
+    }
+  }
+
+  // A trace's `meta` may name the `layers` that show it.
   function draw(chart) {
     const narrow = chart.clientWidth < NARROW;
     const layers = all(`input[data-chart="${chart.id}"]:checked`).map((input) => input.value);
     const source = chart.querySelector("script").textContent;
-    const state = [source, layers, chart.clientWidth, getComputedStyle(document.body).color].join();
+    const ink = getComputedStyle(document.body).color;
+    const state = [source, layers, chart.clientWidth, ink].join();
     if (drawn.get(chart) === state) return;
     const first = !drawn.has(chart);
     drawn.set(chart, state);
-    const { data, layout = {} } = JSON.parse(source);
+    const { data, layout = {} } = JSON.parse(source.replaceAll('"color":"var(--ink)"', `"color":"${ink}"`));
     for (const trace of data) {
       if (trace.meta?.layers) trace.visible = trace.meta.layers.some((layer) => layers.includes(layer));
-      if (trace.meta?.wide && narrow) trace.mode = "markers";
     }
     const plot = chart.querySelector(".plot");
-    const buttons = narrow ? false : [["zoomIn2d", "zoomOut2d", "resetScale2d", "toImage"]];
+    const buttons = narrow ? false : [["zoomIn2d", "zoomOut2d", "resetScale2d"]];
     const config = { displaylogo: false, showTips: false, modeBarButtons: buttons, displayModeBar: narrow ? false : "hover" };
     Plotly.react(plot, data, { ...themed(layout, narrow), width: chart.clientWidth, height: chart.clientHeight }, config);
-    if (first) plot.on("plotly_click", ({ points }) => visit(points[0].customdata));
+    if (!first) return;
+    plot.on("plotly_click", ({ points }) => visit(points[0].customdata));
+    plot.on("plotly_afterplot", () => declutter(plot));
   }
 
   function visit(id) {
