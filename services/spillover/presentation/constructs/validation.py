@@ -5,7 +5,7 @@ import polars as pl
 from spillover.presentation import page, wording
 from spillover.presentation.constructs.study import Finding, colour, rows_layout
 
-_CHARTED = ("auc", "accuracy", "correlation")
+_CHARTED = {"auc": "AUC", "accuracy": "Accuracy", "correlation": "Correlation"}
 _NAMES = {"auc": "AUC", "accuracy": "accuracy at the mean"}
 
 
@@ -32,9 +32,9 @@ def _dots(results: pl.DataFrame, baseline: str) -> page.Figure:
     layout = rows_layout(scores, "", row_height=32) | {"showlegend": False}
     layout["grid"] = {"rows": 1, "columns": len(_CHARTED), "pattern": "coupled", "xgap": 0.15}
     data = []
-    for number, measure in enumerate(_CHARTED, 1):
+    for number, (measure, title) in enumerate(_CHARTED.items(), 1):
         rows, suffix = results.filter(measure=measure), str(number) if number > 1 else ""
-        layout[f"xaxis{suffix}"] = {"title": {"text": _NAMES.get(measure, measure)}, "nticks": 5}
+        layout[f"xaxis{suffix}"] = {"title": {"text": title}, "nticks": 4}
         data.append(
             {
                 "mode": "markers",
