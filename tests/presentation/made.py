@@ -111,6 +111,13 @@ def usual(**fields):
     return analysis_of(chatter(["alpha", "beta", "gamma", MARKUP]), **fields)
 
 
+def two_periods():
+    """An analysis whose edges are all in its second day, and the changes."""
+    periods = [usual(start=at(0), end=at(1440), leads=[]).network, usual(start=at(1440), end=at(2880)).network]
+    change = {"start": at(1440), "source": "alpha", "target": "beta", "change": "new"}
+    return usual(periods=periods), pl.DataFrame([change | {"effect_before": None, "effect_after": 0.052}])
+
+
 def manifest_of(analysis, **fields):
     rows = len(analysis.messages)
     described = {

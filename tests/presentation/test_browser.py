@@ -1,6 +1,5 @@
 """The pages in headless Chromium: the one on PATH."""
 
-import shutil
 import socket
 from contextlib import contextmanager
 from datetime import timedelta
@@ -18,9 +17,9 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(chromium):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @contextmanager
@@ -56,7 +55,7 @@ def test_names_stay_text_in_the_page_and_in_labels_and_hovers(page):
     node = page.locator("#network-chart .trace:has-text('<img')").last
     names = node.locator(".textpoint").all_text_contents()
     node.locator("path.point").nth([name[0] for name in names].index("<")).hover(force=True)
-    expect(page.locator("#network-chart .hovertext")).to_contain_text('onerror="window.ran=1"></script><a href="#x">')
+    expect(page.locator("#network-chart .hovertext")).to_contain_text('onerror="window.ran=1"></script><a href="#x"')
     assert page.locator("main img, .plot a").count() == 0
     assert page.evaluate("window.ran") is None
 

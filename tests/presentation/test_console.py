@@ -24,18 +24,18 @@ def test_only_loopback_names_are_answered(host, code):
 
 
 @pytest.mark.parametrize(
-    ("view", "state", "code"),
+    ("view", "state"),
     [
-        (View(), "waiting", 200),
-        (View(usual()), "live", 200),
-        (View(usual(), latest_message=at(0)), "stale", 200),
-        (View(usual(), now=at(9000), latest_message=at(9000)), "stale", 200),
-        (View(usual(), problems=("The scorer stopped.",)), "failing", 503),
+        (View(), "waiting"),
+        (View(usual()), "live"),
+        (View(usual(), latest_message=at(0)), "stale"),
+        (View(usual(), now=at(9000), latest_message=at(9000)), "stale"),
+        (View(usual(), problems=("The scorer stopped.",)), "failing"),
     ],
 )
-def test_health_tells_the_states_apart(view, state, code):
+def test_health_tells_the_states_apart(view, state):
     response = client(view).get("/healthz")
-    assert (response.json()["state"], response.status_code) == (state, code)
+    assert (response.json()["state"], response.status_code) == (state, 200)
 
 
 def test_status_that_cannot_be_read_is_a_failure_and_not_a_crash():
@@ -44,7 +44,7 @@ def test_status_that_cannot_be_read_is_a_failure_and_not_a_crash():
             raise RuntimeError("password=secret")
 
     served = client(Broken(usual()))
-    assert served.get("/healthz").status_code == 503
+    assert served.get("/healthz").json()["state"] == "failing"
     assert "spillover_problems 1.0" in served.get("/metrics").text
     page = served.get("/").text
     assert "could not be read" in page

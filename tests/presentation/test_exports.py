@@ -10,11 +10,10 @@ from spillover.errors import SpilloverError
 from spillover.presentation import exports
 from spillover.presentation.gexf import write_gexf
 from spillover.records import Manifest
-from tests.presentation.made import MARKUP, analysis_of, at, chatter, edge, manifest_of, messages_of, usual
+from tests.presentation.made import MARKUP, analysis_of, at, chatter, edge, manifest_of, messages_of, two_periods, usual
 
 FILES = {"edges.csv", "leads.csv", "evidence.csv", "channels.csv", "relays.csv", "windows.parquet"}
 FILES |= {"messages.parquet", "network.gexf", "report.html", "manifest.json"}
-CHANGES = pl.DataFrame({"start": [at(0)], "source": ["alpha"], "target": ["beta"], "change": ["appeared"]})
 
 
 def write(analysis, out, changes=None):
@@ -60,10 +59,10 @@ def test_message_pairs_are_found_with_their_text_even_when_channels_share_ids(tm
 
 
 def test_periods_are_written_and_go_when_a_later_run_has_none(tmp_path):
-    periods = [usual(start=at(0), end=at(1440), leads=[]).network, usual(start=at(1440), end=at(2880)).network]
-    assert set(write(usual(periods=periods), tmp_path, CHANGES)) == FILES | {"periods.csv", "changes.csv"}
+    analysis, changes = two_periods()
+    assert set(write(analysis, tmp_path, changes)) == FILES | {"periods.csv", "changes.csv"}
     assert rows(tmp_path / "periods.csv", "start", "target") == [("2024-06-02T00:00:00Z", "beta")] * 2
-    assert rows(tmp_path / "changes.csv", "change") == [("appeared",)]
+    assert rows(tmp_path / "changes.csv", "change") == [("new",)]
     assert set(write(usual(), tmp_path)) == FILES
 
 

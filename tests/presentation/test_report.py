@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from spillover.presentation.report import report
-from tests.presentation.made import analysis_of, at, chatter, edge, lead, manifest_of, messages_of, usual
+from tests.presentation.made import analysis_of, chatter, edge, lead, manifest_of, messages_of, two_periods, usual
 
 
 def words(analysis, section, changes=None, **manifest):
@@ -74,11 +74,10 @@ def test_coverage_gives_the_effect_that_could_show_and_what_is_missing():
 
 
 def test_periods_and_their_changes_are_listed():
-    periods = [usual(start=at(0), end=at(1440), leads=[]).network, usual(start=at(1440), end=at(2880)).network]
-    changes = pl.DataFrame({"start": [at(1440)], "source": ["alpha"], "target": ["beta"], "change": ["appeared"]})
-    said = words(usual(periods=periods), "periods", changes)
+    analysis, changes = two_periods()
+    said = words(analysis, "periods", changes)
     assert re.search(r"1 Jun 2024 160 \S+ 4 0 – 2 Jun 2024 160 \S+ 4 2 alpha → beta", said)
-    assert "alpha → beta 2 Jun 2024, 00:00 UTC appeared" in said
+    assert "alpha → beta 2 Jun 2024 new – 0.052" in said
 
 
 def test_report_says_what_made_it():

@@ -11,8 +11,8 @@ from spillover.presentation.health import Health
 from spillover.presentation.snapshots import Snapshot, Snapshots
 
 
-def as_json(value: Any, status_code: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), status_code, media_type="application/json")
+def as_json(value: Any) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
 
 
 def described(health: Health) -> dict[str, Any]:

@@ -59,9 +59,8 @@ def create_app(view: LiveView) -> FastAPI:
 
     @app.get("/healthz")
     def healthz() -> Response:
-        """503 while something is failing. Quiet channels are no reason to restart, so stale is still 200."""
-        health = snapshots.health()
-        return as_json(described(health), 503 if health.problems else 200)
+        """200 while the process serves, since a restart mends few problems. The body names them."""
+        return as_json(described(snapshots.health()))
 
     return app
 

@@ -128,10 +128,14 @@ const page = (() => {
     all("table[id]").forEach(arrange);
   }
 
-  document.addEventListener("click", ({ target }) => {
+  document.addEventListener("click", (event) => {
+    const { target } = event;
     if (target.matches(".message button")) toggle(target.closest(".message"));
     if (target.matches("thead button")) sort(target.closest("th"));
-    visit(target.closest("a[href^='#edge-']")?.hash.slice(1));
+    const link = target.closest("a[href^='#edge-']");
+    if (!link) return;
+    event.preventDefault();
+    visit(link.hash.slice(1));
   });
   document.addEventListener("input", refresh);
   addEventListener("resize", redraw);
