@@ -10,7 +10,7 @@ NOW = datetime(2024, 6, 1, tzinfo=UTC)
 
 
 def period(effect=None, error=0.01, *, established=None, scored=(500, 500), method="calibrated", **target):
-    """A network of a and b. An effect of 4 standard errors is established, and `scored` leaves out a channel by None."""
+    """A network of a and b. An effect of 4 standard errors is established. None in `scored` drops a channel."""
     figures = {} if effect is None else {"effect": effect, "effect_low": effect - 1.96 * error}
     figures |= {} if effect is None else {"effect_high": effect + 1.96 * error}
     established = abs(effect or 0) >= 4 * error if established is None else established

@@ -24,7 +24,7 @@ def measure(
     channels = _volumes(messages, series, findings, labels)
     number = {name: place for place, name in enumerate(series.channels)}
     links = [(number[edge.source], number[edge.target], edge.strength) for edge in findings.leads if edge.established]
-    places, shape = _structure(links, channels, seed)
+    places, shape = structure(links, channels, seed)
     return (
         tuple(_placed(channel, places.get(place)) for place, channel in enumerate(channels)),
         replace(shape, toxic_share=messages.select(_TOXIC_SHARE).item()),
@@ -52,7 +52,7 @@ def _volumes(
     ]
 
 
-def _structure(
+def structure(
     links: Sequence[graphs.Link], channels: Sequence[ChannelMeasures], seed: int
 ) -> tuple[dict[int, dict[str, Any]], NetworkMeasures]:
     """Each connected channel's place, and the whole. As in the paper, channels without an edge are left out of both."""

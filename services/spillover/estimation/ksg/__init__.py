@@ -23,6 +23,8 @@ FEWEST_ROWS = 50
 """In each half."""
 _SURROGATES, _MOST_SURROGATES = 999, 50_000
 _MOST_RIVALS = 4
+_SHARE = 0.25
+"""Of the false-discovery rate, for each half. The rest is kept for shared news that the controls miss."""
 _NEWCOMER = 0.25
 """Live, the share of the false-discovery rate that a new edge must get under, since it is tried at every tick."""
 _TOO_LITTLE = (
@@ -83,7 +85,7 @@ def _test(panel: Panel, trials: list[Trial], bar: float, spread: Spread) -> list
     verdicts = spread(judge, panel, trials)
     unbeaten = [place for place, verdict in enumerate(verdicts) if verdict.p <= 1 / (_SURROGATES + 1)]
     if unbeaten and _q_values(verdicts)[unbeaten[0]] > bar / 2:
-        surrogates = min(int(8 * len(trials) / len(unbeaten) / bar), _MOST_SURROGATES)
+        surrogates = min(int(3 * len(trials) / len(unbeaten) / bar / _SHARE), _MOST_SURROGATES)
         again = spread(judge, panel, [replace(trials[place], surrogates=surrogates) for place in unbeaten])
         for place, verdict in zip(unbeaten, again, strict=True):
             verdicts[place] = verdict
@@ -91,8 +93,7 @@ def _test(panel: Panel, trials: list[Trial], bar: float, spread: Spread) -> list
 
 
 def _q_values(verdicts: list[Verdict]) -> Floats:
-    """Doubled, because each half spends half of the rate."""
-    return np.asarray(np.minimum(2 * false_discovery_control([verdict.p for verdict in verdicts]), 1))
+    return np.asarray(np.minimum(false_discovery_control([verdict.p for verdict in verdicts]) / _SHARE, 1))
 
 
 def _edge(pair: tuple[str, str], trial: Trial, verdict: Verdict, q_value: float, established: bool) -> Edge:

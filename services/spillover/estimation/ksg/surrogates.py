@@ -19,6 +19,7 @@ _MOST_ROWS = 4000
 _ROWS_PER_NEIGHBOUR = 10
 _CLEAR_SLOPE = 3
 """In standard errors."""
+_MOSTLY_LINE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,17 @@ def judge(panel: Panel, trial: Trial) -> Verdict:
     while len(drawn) < trial.surrogates and beaten < _ENOUGH_BEATEN:
         drawn.append(bits(days[np.argsort(group + random.random(len(days)))]))
         beaten += drawn[-1] >= observed
+    excess = max(observed - float(np.mean(drawn)), 0)
     return Verdict(
         p=beaten / len(drawn) if beaten == _ENOUGH_BEATEN else (beaten + 1) / (len(drawn) + 1),
-        bits=max(observed - float(np.mean(drawn)), 0),
-        sign=_sign(panel.past(trial.source, trial.lag, bins), surprise),
+        bits=excess,
+        sign=_sign(panel.past(trial.source, trial.lag, bins), surprise, excess),
     )
 
 
-def _sign(source: Floats, surprise: Floats) -> int:
-    """0 unless there is a clear slope, as there is none in a U."""
-    terms = (source - source.mean()) * surprise
-    return int(np.sign(terms.sum())) if terms.sum() ** 2 > _CLEAR_SLOPE**2 * (terms**2).sum() else 0
+def _sign(source: Floats, surprise: Floats, bits: float) -> int:
+    """0 unless a line is clear and holds much of the information, as it does not in a U."""
+    source, surprise = source - source.mean(), surprise - surprise.mean()
+    along = source @ surprise
+    needed = max(_CLEAR_SLOPE**2 / len(source), 1 - 4 ** (-bits * _MOSTLY_LINE))
+    return int(np.sign(along)) if along**2 > needed * (source @ source) * (surprise @ surprise) else 0
