@@ -73,7 +73,7 @@ def assert_same_results(one, other):
         assert Path(one, name).read_text() == Path(other, name).read_text()
 
 
-def eventually(look, seconds=120):
+def eventually(look, seconds=90):
     """The first true thing that `look` gives. Only for waiting on another process."""
     deadline = time.monotonic() + seconds
     while not (seen := look()):

@@ -9,10 +9,26 @@ import msgspec
 from pydantic import BaseModel
 
 from spillover import records
-from spillover.settings import ChannelLabels, Settings
+from spillover.settings import ChannelLabels, Election, Settings, Watch
 
 ROOT = Path(__file__).parent.parent
-_RECORDS = (records.Message, records.ScoredMessage, records.Window, records.Network, records.Manifest, records.Status)
+_RECORDS = (
+    records.Message,
+    records.ScoredMessage,
+    records.Deletion,
+    records.Channel,
+    records.Coverage,
+    records.Window,
+    records.Alert,
+    records.Network,
+    records.Manifest,
+    records.Status,
+)
+_TABLES = {
+    "channels": (ChannelLabels, "channels.NAME."),
+    "watch": (Watch, "watch[]."),
+    "elections": (Election, "elections[]."),
+}
 _TABLE = "| Setting | Default | Meaning |\n|---|---|---|\n"
 
 
@@ -25,10 +41,10 @@ def _rows(section: type[BaseModel], prefix: str = "") -> Iterator[str]:
     for name, field in section.model_fields.items():
         if isinstance(field.default, BaseModel):
             yield from _rows(type(field.default), f"{prefix}{name}.")
-        elif name == "channels":
-            yield from _rows(ChannelLabels, "channels.NAME.")
+        elif name in _TABLES:
+            yield from _rows(*_TABLES[name])
         else:
-            unset = field.default_factory or field.default in (None, {}, ())
+            unset = field.default_factory or field.is_required() or field.default in (None, {}, ())
             default = str(field.default).lower() if isinstance(field.default, bool) else field.default
             yield f"| `{prefix}{name}` | {'' if unset else f'`{default}`'} | {field.description} |\n"
 

@@ -3,14 +3,14 @@
 A frame of scored messages may hold further Float64 columns, one for each construct and named after it.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import msgspec
 import polars as pl
 from msgspec import inspect
 
-from spillover.records import Message, Network, Record, ScoredMessage, Window
+from spillover.records import Channel, Coverage, Deletion, Message, Network, Outage, Record, ScoredMessage, Window
 
 TIME = pl.Datetime("us", "UTC")
 KEY = ("platform", "channel", "id")
@@ -35,13 +35,14 @@ def _dtype(kind: inspect.Type) -> pl.DataType | None:
 
 def schema(record: type[Record]) -> pl.Schema:
     """One column for each of the record's plain fields. Nested ones have no place in a table."""
-    dtypes = {field.name: _dtype(inspect.type_info(field.type)) for field in msgspec.structs.fields(record)}
+    dtypes = {part.name: _dtype(inspect.type_info(part.type)) for part in msgspec.structs.fields(record)}
     return pl.Schema({name: dtype for name, dtype in dtypes.items() if dtype is not None})
 
 
 MESSAGES = schema(Message)
 SCORED = schema(ScoredMessage)
 WINDOWS = schema(Window)
+OUTAGES = schema(Outage)
 
 
 def to_frame(records: Iterable[Record], record: type[Record]) -> pl.DataFrame:
@@ -71,6 +72,18 @@ def in_order(messages: pl.DataFrame, *first: str) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
+class Delivery:
+    """What a source hands over at once. Its coverage is never stored before its messages."""
+
+    messages: pl.DataFrame = field(default_factory=MESSAGES.to_frame)
+    """`MESSAGES`, or `SCORED` once past scoring. A key may come more than once."""
+    deletions: Sequence[Deletion] = ()
+    channels: Sequence[Channel] = ()
+    coverage: Sequence[Coverage] = ()
+    """Adds to what is already covered."""
+
+
+@dataclass(frozen=True)
 class Analysis:
     """Everything that is known about a span of time: what reports, exports and metrics are made from."""
 
@@ -82,3 +95,7 @@ class Analysis:
     simulated: bool = False
     periods: tuple[Network, ...] = ()
     """The network of each part of the span, in order, where that was asked for."""
+    directory: Mapping[str, Channel] = field(default_factory=dict)
+    """Labels, groups and links, for the channels that have any."""
+    outages: pl.DataFrame = field(default_factory=OUTAGES.to_frame)
+    """`OUTAGES` in the span. `windows` has no value in them."""

@@ -34,6 +34,13 @@ class Message(Record, frozen=True, kw_only=True):
     time: Time
     text: str | None = None
     origin: Annotated[str | None, Meta(description="The channel that this was forwarded or retweeted from")] = None
+    origin_id: str | None = None
+    reply_channel: Annotated[str | None, Meta(description="The channel of the message that this answers or quotes")] = (
+        None
+    )
+    reply_id: str | None = None
+    author: Annotated[str | None, Meta(description="A keyed pseudonym")] = None
+    edited: Annotated[Time | None, Meta(description="Of two versions, the one edited later is kept")] = None
     toxicity: Probability | None = None
     model: Annotated[str | None, Meta(description="What gave `toxicity`; null until scoring has seen it")] = None
 
@@ -43,6 +50,46 @@ class ScoredMessage(Message, frozen=True, kw_only=True):
 
     language: Annotated[str | None, Meta(description="ISO 639 code")] = None
     unscored: Annotated[str | None, Meta(description="Why `toxicity` is null")] = None
+
+
+class Deletion(Record, frozen=True, kw_only=True):
+    """A message that its platform has removed. It is erased, and no later copy of it is stored."""
+
+    platform: Name
+    channel: Name
+    id: Name
+
+
+class Channel(Record, frozen=True, kw_only=True):
+    """What is known about a channel beside its stable id. Any of it may change."""
+
+    platform: Name
+    channel: Name
+    label: Annotated[str | None, Meta(description="The name to show")] = None
+    kind: ChannelKind | None = None
+    group: str | None = None
+    topic: str | None = None
+    language: str | None = None
+    link: Annotated[str | None, Meta(description="With a message's id appended, its address on the platform")] = None
+
+
+class Coverage(Record, frozen=True, kw_only=True):
+    """Periods, each from a start up to an end, of which a collector has delivered all of a channel's messages.
+
+    Once a channel has such a record, all other time is unknown rather than quiet.
+    """
+
+    platform: Name
+    channel: Name
+    periods: tuple[tuple[Time, Time], ...]
+
+
+class Outage(Record, frozen=True, kw_only=True):
+    """Time in which a channel's messages may have been missed."""
+
+    channel: Name
+    start: Time
+    end: Time
 
 
 class Window(Record, frozen=True, kw_only=True):
@@ -165,7 +212,63 @@ class ConstructModel(Record, frozen=True, kw_only=True):
     version: Annotated[str, Meta(description="Of the scores: the vectors together with the constructs' words")]
     vectors: Annotated[str, Meta(description="Of the word vectors")]
     names: tuple[str, ...]
+    definitions: Annotated[tuple[str, ...], Meta(description="What each name stands for, whatever the vectors")]
     trained_to: Annotated[Time, Meta(description="The latest message when the vectors were trained")]
+
+
+class Alert(Record, frozen=True, kw_only=True):
+    """Something that an operator should look at."""
+
+    id: Annotated[Name, Meta(description="Begins with `start`, so that ids sort by time; safe in a URL")]
+    incident: Annotated[Name, Meta(description="Shared by the alerts of one event: the id of the first of them")]
+    kind: Literal["surge", "edge", "influence", "relay"]
+    scope: Literal["channel", "group", "platform"]
+    channel: Annotated[Name, Meta(description="The channel, group or platform; the source of an edge or a relay")]
+    others: Annotated[tuple[str, ...], Meta(description="An edge's target, or the channels that took part")] = ()
+    signal: Name
+    severity: Literal["warning", "critical"]
+    reason: Annotated[str, Meta(description="One sentence, which quotes no message")]
+    onset: Annotated[Time, Meta(description="When the event itself began")]
+    start: Annotated[Time, Meta(description="When it was raised, in event time")]
+    end: Annotated[Time | None, Meta(description="Null while it is open")]
+    value: float | None = None
+    baseline: float | None = None
+    evidence: Annotated[tuple[tuple[str, str], ...], Meta(description="Messages, as (channel, id)")] = ()
+    historical: Annotated[bool, Meta(description="Found in backfilled data, so nobody is paged")] = False
+
+
+class Note(Record, frozen=True, kw_only=True):
+    time: Time
+    text: str
+
+
+class Triage(Record, frozen=True, kw_only=True):
+    """What operators have done about an incident."""
+
+    incident: Name
+    acknowledged: Time | None = None
+    notes: tuple[Note, ...] = ()
+
+
+class Mute(Record, frozen=True, kw_only=True):
+    """Alerts on this channel, group or platform are still recorded, but page nobody until then."""
+
+    channel: Name
+    until: Time
+
+
+class CollectorHealth(Record, frozen=True, kw_only=True):
+    """A collector's latest word about itself."""
+
+    platform: Name
+    reported: Time
+    succeeded: Annotated[Time | None, Meta(description="When the platform last answered")]
+    watched: Annotated[int, Meta(description="Entries of the watchlist")]
+    faults: Annotated[dict[str, str], Meta(description="What is wrong, by entry")] = {}
+    read_today: Annotated[int | None, Meta(description="Posts read since midnight UTC, where reading costs money")] = (
+        None
+    )
+    daily_cap: int | None = None
 
 
 class Input(Record, frozen=True, kw_only=True):
@@ -208,4 +311,8 @@ class Status(Record, frozen=True, kw_only=True):
     construct_readiness: Annotated[
         float | None, Meta(description="Share of the text needed for constructs; 1 once trained; null if they are off")
     ] = None
+    alerts: Annotated[
+        tuple[Alert, ...], Meta(description="The open ones that may page: not muted, not historical")
+    ] = ()
+    collectors: tuple[CollectorHealth, ...] = ()
     problems: Annotated[tuple[str, ...], Meta(description="What is failing now, in plain words")] = ()

@@ -3,13 +3,15 @@
 import os
 import re
 import tomllib
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import (
     BaseSettings,
+    NestedSecretsSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
@@ -80,7 +82,83 @@ class EstimationSettings(Section):
     idtxl_python: Path | None = Field(None, description="A Python that has IDTxl; unset means this one")
 
 
+class BrokerSettings(Section):
+    security: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = Field(
+        "PLAINTEXT", description="Kafka's protocol"
+    )
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = Field("PLAIN", description="For SASL")
+    username: str | None = Field(None, description="For SASL")
+    password: SecretStr | None = Field(None, description="For SASL")
+    ca_file: Path | None = Field(None, description="The brokers' certificate authority; unset means the system's")
+    cert_file: Path | None = Field(None, description="The client's certificate")
+    key_file: Path | None = Field(None, description="The client certificate's key")
+    prefix: str = Field("spillover", pattern=r"^[A-Za-z0-9_.-]+$", description="Of topics and consumer groups")
+    partitions: int = Field(12, ge=1, description="Of each new topic, which is the most workers that a stage can use")
+    replicas: int | None = Field(None, ge=1, description="Of each new topic; unset means up to 3")
+
+
+class TelegramSettings(Section):
+    api_id: int | None = Field(None, description="From my.telegram.org")
+    api_hash: SecretStr | None = Field(None, description="From my.telegram.org")
+    session: Path | None = Field(None, description="The login's file; unset means one in the data folder")
+    requests_per_minute: float = Field(60, gt=0, description="The request budget")
+
+
+class XSettings(Section):
+    bearer_token: SecretStr | None = Field(None, description="Of an app in X's developer portal")
+    api_url: str | None = Field(None, pattern="^https?://", description="In place of X's own, for a proxy")
+    daily_cap: int = Field(2000, ge=1, description="The most posts that are read, and paid for, in a UTC day")
+    stream: bool = Field(True, description="Use the filtered stream where the plan allows it")
+    poll_seconds: float = Field(60, gt=0, description="Between searches, when there is no stream")
+
+
+class Watch(Section):
+    telegram: str | None = Field(None, description="A public channel or group: its name, link or id")
+    account: str | None = Field(None, description="An X account: its handle or id")
+    query: str | None = Field(None, description="An X search query; `label` names its channel")
+    label: str | None = Field(None, description="The name to show")
+    group: str | None = Field(None, description="Channels of a group are also watched for surges together")
+    topic: str | None = Field(None, description="Any label, for the network's assortativity by topic")
+    language: str | None = Field(None, description="The ISO 639 code of its usual language")
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if sum(map(bool, (self.telegram, self.account, self.query))) != 1:
+            raise ValueError("an entry has exactly one of telegram, account and query")
+        return self
+
+
+Sensitivity = Literal["low", "normal", "high"]
+
+
+class AlertSettings(Section):
+    sensitivity: Sensitivity = Field("normal", description="`low`, `normal` or `high`")
+    notify: tuple[SecretStr, ...] = Field((), description="Apprise addresses that incidents are sent to")
+
+
+class Election(Section):
+    name: str = Field(min_length=1, description="Shown on the charts")
+    start: date = Field(description="The period's first day; baselines are frozen as they were before it")
+    end: date = Field(description="Its last day")
+    timezone: ZoneInfo = Field(ZoneInfo("UTC"), description="Of those days")
+    sensitivity: Sensitivity | None = Field(None, description="Of alerts during it; unset means the usual one")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.end < self.start:
+            raise ValueError("end is before start")
+        return self
+
+    @property
+    def period(self) -> tuple[datetime, datetime]:
+        """From its first midnight up to its last, in UTC."""
+        first, last = (datetime.combine(day, time(), self.timezone) for day in (self.start, self.end + timedelta(1)))
+        return first.astimezone(UTC), last.astimezone(UTC)
+
+
 class ChannelLabels(Section):
+    label: str | None = Field(None, description="The name to show")
+    group: str | None = Field(None, description="Channels of a group are also watched for surges together")
     kind: ChannelKind | None = Field(None, description="`chat` or `channel`")
     topic: str | None = Field(None, description="Any label, for the network's assortativity by topic")
 
@@ -100,14 +178,33 @@ class Settings(BaseSettings):
         Path("~/.local/share/spillover"), description="The folder for SQLite and models"
     )
     database: SecretStr | None = Field(None, description="The store's URL; unset means SQLite in the data folder")
-    port: int = Field(8750, ge=0, le=65535, description="Of the live page and /metrics, on loopback")
+    kafka: str | None = Field(None, description="Kafka's bootstrap servers, separated by commas")
+    host: str = Field("127.0.0.1", description="The address to listen on; any but loopback needs `password`")
+    port: int = Field(8750, ge=0, le=65535, description="Of the console and /metrics")
+    worker_port: int = Field(0, ge=0, le=65535, description="Of a worker's health and metrics; 0 takes a free one")
+    password: SecretStr | None = Field(None, min_length=12, description="Guards the console, its API and /metrics")
+    public_url: str | None = Field(None, pattern="^https?://", description="The console's address as operators see it")
+    hostnames: tuple[str, ...] = Field((), description="Further names that the console answers to")
+    retention_days: int | None = Field(
+        None, ge=1, description="Age at which a message's text is dropped; unset means never"
+    )
+    pseudonym_key: SecretStr | None = Field(
+        None, description="Keys authors' pseudonyms; unset means one in the data folder"
+    )
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = Field("INFO", description="Of the services' logs")
     threads: int = Field(default_factory=_cores, ge=1, description="Cores to use; unset means all")
     dask: str | None = Field(None, description="A Dask scheduler's address, to estimate on its cluster")
     input: InputSettings = InputSettings()
     toxicity: ToxicitySettings = ToxicitySettings()
     constructs: ConstructSettings = ConstructSettings()
     estimation: EstimationSettings = EstimationSettings()
+    alerts: AlertSettings = AlertSettings()
+    broker: BrokerSettings = BrokerSettings()
+    telegram: TelegramSettings = TelegramSettings()
+    x: XSettings = XSettings()
     channels: dict[str, ChannelLabels] = {}
+    watch: tuple[Watch, ...] = ()
+    elections: tuple[Election, ...] = ()
 
     @property
     def models(self) -> Path:
@@ -123,7 +220,13 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
+        secrets = NestedSecretsSettingsSource(
+            file_secret_settings,
+            secrets_dir=os.environ.get("SPILLOVER_SECRETS") or None,
+            secrets_dir_missing="error",
+            secrets_nested_delimiter="__",
+        )
+        return init_settings, env_settings, secrets, TomlConfigSettingsSource(settings_cls)
 
 
 def load_settings(**options: Any) -> Settings:
@@ -136,7 +239,7 @@ def load_settings(**options: Any) -> Settings:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise SpilloverError(f"{FILE} is not valid TOML: {error}.") from None
     except SettingsError as error:
-        raise SpilloverError(f"A SPILLOVER_* variable that holds a list or a table must be JSON: {error}.") from None
+        raise SpilloverError(f"Bad setting: {error}. A variable that holds a list or a table must be JSON.") from None
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

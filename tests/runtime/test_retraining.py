@@ -77,12 +77,12 @@ def test_retraining_in_mid_stream_loses_no_score_and_makes_no_jump(store, stream
 def test_construct_added_to_the_settings_is_scored_over_the_history(store, stream):
     latest = put(store, stream[:4000])
     Retrainer(store, configured()).step(latest)
-    retrainer = Retrainer(store, configured(define={"homes": "housing", "typo": "housnig"}))
+    retrainer = Retrainer(store, configured(define={"insult": "idiots + morons", "typo": "housnig"}))
     retrainer.step(latest)
     # This writer's settings lack the new construct, so it leaves the scoring to the retrainer.
     retrainer.step(put(store, stream[4000:4200]))
     scored = look(store)[1]
-    on_topic = scored.group_by(pl.col("text").str.contains("housing")).agg(pl.col("homes").mean()).sort("text")
-    assert scored["homes"].count() == 4200
-    assert on_topic["homes"][1] > on_topic["homes"][0]
+    on_topic = scored.group_by(pl.col("text").str.contains("idiots|morons")).agg(pl.col("insult").mean()).sort("text")
+    assert scored["insult"].count() == 4200
+    assert on_topic["insult"][1] > on_topic["insult"][0]
     assert "housnig" in retrainer.faults[0]

@@ -5,18 +5,30 @@ from datetime import datetime
 from itertools import pairwise
 
 import polars as pl
+from msgspec.structs import replace
 
 from spillover.estimation.method import Spread
 from spillover.estimation.network import estimate
 from spillover.frames import Analysis, construct_names
-from spillover.records import MEMORY, SIMULATION, SUPPLIED, Network
+from spillover.records import MEMORY, SIMULATION, SUPPLIED, Channel, Coverage, Network
 from spillover.scoring.language import settle_languages
-from spillover.settings import Settings
+from spillover.settings import ChannelLabels, Settings
+from spillover.windowing.outages import outages, without
 from spillover.windowing.rule import windows
 
 
 def toxicity_models(messages: pl.DataFrame) -> tuple[str, ...]:
     return tuple(messages["model"].drop_nulls().unique().sort())
+
+
+def labelled(directory: Sequence[Channel], messages: pl.DataFrame, settings: Settings) -> dict[str, Channel]:
+    """What the collectors know of each channel, under what the settings say of it."""
+    known = {channel.channel: channel for channel in directory}
+    named = messages.filter(pl.col("channel").is_in(list(settings.channels))).select("channel", "platform").unique()
+    for name, platform in named.sort(pl.all()).rows():
+        channel = known.get(name) or Channel(platform=platform, channel=name)
+        known[name] = replace(channel, **settings.channels[name].model_dump(exclude_none=True))
+    return known
 
 
 def analyse(
@@ -27,6 +39,8 @@ def analyse(
     spread: Spread,
     *,
     construct_model: str | None = None,
+    directory: Sequence[Channel] = (),
+    coverage: Sequence[Coverage] = (),
     cuts: Sequence[datetime] = (),
     previous: Network | None = None,
     live: bool = False,
@@ -37,7 +51,11 @@ def analyse(
     """
     signal = settings.estimation.signal
     models = toxicity_models(messages) if signal == "toxicity" else (construct_model or SUPPLIED,)
-    series = {name: windows(messages, start, end, name) for name in ("toxicity", *construct_names(messages))}
+    known = labelled(directory, messages, settings)
+    labels = {name: ChannelLabels(kind=channel.kind, topic=channel.topic) for name, channel in known.items()}
+    unknown = outages(coverage, start, end)
+    signals = ("toxicity", *construct_names(messages))
+    series = {name: without(windows(messages, start, end, name), unknown) for name in signals}
 
     def network(first: datetime, last: datetime, runs: pl.DataFrame) -> Network:
         return estimate(
@@ -46,7 +64,7 @@ def analyse(
             first,
             last,
             settings.estimation,
-            labels=settings.channels,
+            labels=labels,
             models=models,
             spread=spread,
             previous=previous,
@@ -55,7 +73,7 @@ def analyse(
 
     def period(first: datetime, last: datetime) -> Network:
         near = messages.filter(pl.col("time").is_between(first - MEMORY, last))
-        return network(first, last, windows(near, first, last, signal))
+        return network(first, last, without(windows(near, first, last, signal), unknown))
 
     # With a signal that does not exist, `estimate` names those that do.
     whole = network(start, end, series.get(signal, series["toxicity"]))
@@ -65,4 +83,6 @@ def analyse(
         network=whole,
         simulated=bool((messages["platform"] == SIMULATION).any()),
         periods=tuple(period(*ends) for ends in pairwise([start, *cuts, end])) if cuts else (),
+        directory=known,
+        outages=unknown,
     )

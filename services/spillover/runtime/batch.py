@@ -11,11 +11,12 @@ from pathlib import Path
 import polars as pl
 
 from spillover.errors import SpilloverError
+from spillover.estimation.periods import compare
 from spillover.frames import Analysis, construct_names
 from spillover.ingest.files import read_messages
 from spillover.presentation.exports import write_results
 from spillover.progress import Progress
-from spillover.records import SUPPLIED, ConstructModel, Input, Manifest
+from spillover.records import SUPPLIED, Channel, ConstructModel, Coverage, Input, Manifest
 from spillover.runtime.analysis import analyse, toxicity_models
 from spillover.runtime.constructs import Constructed, add_constructs
 from spillover.runtime.scoring import Scoring
@@ -63,13 +64,14 @@ def analyze(
 
 
 def export(out: Path, periods: Periods, settings: Settings, progress: Progress) -> tuple[Analysis, Manifest]:
-    from spillover.store import Store, documents
+    from spillover.store import Store, channels, documents
     from spillover.store import messages as stored
 
     with Store(settings, create=False) as store, store.reading() as connection:
         messages = stored.read(connection)
         inputs = documents.every(connection, Input)
         model = documents.get(connection, ConstructModel)
+        directory, coverage = channels.directory(connection), channels.coverage(connection)
     if messages.is_empty():
         raise SpilloverError("The store holds no messages yet. Add some with `spillover ingest file FILE`.")
     cuts = _prepare(messages, out, periods, settings)
@@ -77,7 +79,7 @@ def export(out: Path, periods: Periods, settings: Settings, progress: Progress) 
         constructed = Constructed(messages, model.version)
     else:
         constructed = add_constructs(messages.drop(construct_names(messages)), settings, progress)
-    return _conclude(constructed, inputs, out, cuts, settings, progress)
+    return _conclude(constructed, inputs, out, cuts, settings, progress, directory, coverage)
 
 
 def _refuse_mixed_scores(messages: pl.DataFrame) -> None:
@@ -110,17 +112,28 @@ def _conclude(
     cuts: Sequence[datetime],
     settings: Settings,
     progress: Progress,
+    directory: Sequence[Channel] = (),
+    coverage: Sequence[Coverage] = (),
 ) -> tuple[Analysis, Manifest]:
     messages, signal = constructed.messages, settings.estimation.signal
     if signal not in messages.columns:
         raise SpilloverError(f'"{signal}" could not be scored. {" ".join(constructed.notes) or "There is no text."}')
     progress("Estimating the network", 0, 1)
     with open_spread(settings) as spread:
-        analysis = analyse(messages, *span(messages), settings, spread, construct_model=constructed.version, cuts=cuts)
+        analysis = analyse(
+            messages,
+            *span(messages),
+            settings,
+            spread,
+            construct_model=constructed.version,
+            directory=directory,
+            coverage=coverage,
+            cuts=cuts,
+        )
     progress("Estimating the network", 1, 1)
     manifest = _manifest(analysis, constructed, inputs, settings)
     changes = [
-        __import__("spillover.estimation.periods").estimation.periods.compare(before, after).select(pl.lit(after.start).alias("start"), pl.all())
+        compare(before, after).select(pl.lit(after.start).alias("start"), pl.all())
         for before, after in pairwise(analysis.periods)
     ]
     progress("Writing results", 0, 1)

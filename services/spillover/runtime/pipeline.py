@@ -4,15 +4,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
+from msgspec.structs import asdict
 
+from spillover.frames import Delivery
 from spillover.ingest.files import read_messages
 from spillover.progress import Progress
 from spillover.records import ConstructModel, Input
 from spillover.runtime.retraining import LiveConstructs
 from spillover.runtime.scoring import Scoring
 from spillover.settings import Settings
-from spillover.store import Store, constructs, documents
+from spillover.store import Store, channels, constructs, documents
 from spillover.store import messages as stored
+from spillover.store.messages import Erasure
 
 # Each is a few seconds of work, which is all that a crash can make us do again.
 _TO_SCORE, _SUPPLIED = 1_000, 20_000
@@ -36,15 +39,19 @@ class Pipeline:
             return stored.unseen(connection, messages)
 
     def put(self, messages: pl.DataFrame) -> None:
-        """Scores and stores `MESSAGES` with distinct keys, all or none."""
-        scored = self._scoring.messages(messages)
+        self.deliver(Delivery(messages))
+
+    def deliver(self, delivery: Delivery, *, backfill: bool = False) -> None:
+        """Scores and stores it, all or none."""
+        scored = self._scoring.messages(delivery.messages)
         with self._store.writing() as connection:
-            numbers = stored.write(connection, scored)
+            stored.erase(connection, [Erasure(**asdict(deletion)) for deletion in delivery.deletions])
+            written = stored.write(connection, scored).filter(pl.col("text").is_not_null())
+            channels.describe(connection, delivery.channels)
+            channels.cover(connection, delivery.coverage)
             # Under the write lock, so that the version cannot change between the scoring and the write.
             if scorer := self._constructs.shown(documents.get(connection, ConstructModel)):
-                has_text = scored["text"].is_not_null()
-                scores = scorer.score(scored["text"].filter(has_text))
-                constructs.write(connection, scorer.version, numbers.filter(has_text), scores)
+                constructs.write(connection, scorer.version, written["number"], scorer.score(written["text"]))
 
     def open_files(self, paths: Sequence[Path]) -> tuple[pl.DataFrame, tuple[Input, ...]]:
         """The files' messages that are not stored yet, in order of time. The files are noted for the manifest."""

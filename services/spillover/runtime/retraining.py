@@ -96,7 +96,11 @@ class Retrainer:
                 vectors.save(folder)
             filled = self._fill(scorer, 0)
             model = ConstructModel(
-                version=scorer.version, vectors=vectors.version, names=scorer.names, trained_to=trained_to
+                version=scorer.version,
+                vectors=vectors.version,
+                names=scorer.names,
+                definitions=scorer.keys,
+                trained_to=trained_to,
             )
             with self._store.writing() as connection:
                 # What arrived since is scored under the same lock as the change, so that no message lacks a score.

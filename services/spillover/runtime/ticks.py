@@ -10,7 +10,7 @@ from spillover.records import BIN, MEMORY, ConstructModel, Network
 from spillover.runtime.analysis import analyse
 from spillover.runtime.clock import Clock, wall_clock
 from spillover.settings import Settings
-from spillover.store import Store, documents
+from spillover.store import Store, channels, documents
 from spillover.store import messages as stored
 from spillover.store.database import revision
 from spillover.windowing.rule import bin_start, span
@@ -65,6 +65,7 @@ class Ticker:
             start = end - timedelta(days=settings.estimation.window_days)
             messages = stored.read(connection, start - MEMORY, end)
             constructs = documents.get(connection, ConstructModel)
+            directory, coverage = channels.directory(connection), channels.coverage(connection)
             previous = self.analysis.network if self.analysis else documents.get(connection, Network)
         analysis = analyse(
             messages,
@@ -73,11 +74,15 @@ class Ticker:
             settings,
             self._spread,
             construct_model=constructs.version if constructs else None,
+            directory=directory,
+            coverage=coverage,
             previous=previous,
             live=True,
         )
         with self._store.writing() as connection:
             documents.put(connection, analysis.network)
+            # Each day's last network stays, as the history.
+            documents.put(connection, analysis.network, f"{end - BIN:%Y-%m-%d}")
         self.analysis, self._revision, self.seconds = analysis, current, self._stopwatch() - began
         self._rest_until = self._stopwatch() + min(max(10 * self.seconds, _REST_SECONDS[0]), _REST_SECONDS[1])
         self.estimates += 1

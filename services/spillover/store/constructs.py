@@ -40,5 +40,21 @@ def count_texts(connection: sa.Connection) -> int:
 def show(connection: sa.Connection, model: ConstructModel) -> None:
     """Makes this version the one that every reader and writer uses, and drops the others' scores."""
     revise(connection)
+    old = documents.get(connection, ConstructModel)
+    if old and set(zip(old.names, old.definitions, strict=True)) <= set(
+        zip(model.names, model.definitions, strict=True)
+    ):
+        # Text that retention has dropped cannot be scored again. Its scores stay, since versions are aligned.
+        dropped = sa.select(messages.c.number).where(messages.c.text.is_(None))
+        kept = construct_scores.update().where(
+            construct_scores.c.version == old.version, construct_scores.c.number.in_(dropped)
+        )
+        if old.version != model.version:
+            connection.execute(
+                construct_scores.delete().where(
+                    construct_scores.c.version == model.version, construct_scores.c.number.in_(dropped)
+                )
+            )
+            connection.execute(kept.values(version=model.version))
     documents.put(connection, model)
     connection.execute(construct_scores.delete().where(construct_scores.c.version != model.version))

@@ -23,6 +23,15 @@ def get(connection: sa.Connection, kind: type[R], name: str = "") -> R | None:
     return None if body is None else msgspec.json.decode(body, type=kind)
 
 
-def every(connection: sa.Connection, kind: type[R]) -> list[R]:
-    bodies = connection.scalars(sa.select(documents.c.body).filter_by(kind=kind.__name__).order_by(documents.c.name))
-    return [msgspec.json.decode(body, type=kind) for body in bodies]
+def every(connection: sa.Connection, kind: type[R], since: str = "") -> list[R]:
+    """In order of name, from the name `since` on."""
+    query = sa.select(documents.c.body).filter_by(kind=kind.__name__).where(documents.c.name >= since)
+    return [msgspec.json.decode(body, type=kind) for body in connection.scalars(query.order_by(documents.c.name))]
+
+
+def names(connection: sa.Connection, kind: type[Record]) -> list[str]:
+    return sorted(connection.scalars(sa.select(documents.c.name).filter_by(kind=kind.__name__)))
+
+
+def remove(connection: sa.Connection, kind: type[Record], name: str) -> None:
+    connection.execute(documents.delete().filter_by(kind=kind.__name__, name=name))

@@ -1,6 +1,8 @@
 """Writing and reading scored messages."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
@@ -10,7 +12,7 @@ from spillover.frames import KEY, SCORED, in_order
 from spillover.records import SUPPLIED, ConstructModel
 from spillover.store import documents
 from spillover.store.database import execute_frame, revise, select_frame
-from spillover.store.tables import construct_scores, messages, series
+from spillover.store.tables import construct_scores, erased, messages, series
 
 AWAITING_RESCORE = "awaiting rescoring"
 NUMBERED = pl.Schema({"number": pl.Int64, "text": pl.String})
@@ -32,9 +34,54 @@ def _between(start: datetime | None, end: datetime | None) -> list[sa.ColumnElem
     return after + ([messages.c.time < (end - _EPOCH) // _MICROSECOND] if end else [])
 
 
-def write(connection: sa.Connection, scored: pl.DataFrame) -> pl.Series:
-    """Stores messages with distinct keys, each in place of any with its key, and gives their numbers."""
-    revise(connection)
+class Erasure(NamedTuple):
+    """The messages with all of these. An empty string matches anything."""
+
+    channel: str = ""
+    id: str = ""
+    platform: str = ""
+    author: str = ""
+
+
+def erase(connection: sa.Connection, erasures: Sequence[Erasure]) -> int:
+    """Deletes messages for good: no later copy of one is stored. Gives the number that there were."""
+    count = 0
+    for erasure in erasures:
+        match = [messages.c[name] == value for name, value in erasure._asdict().items() if value]
+        if not match:
+            raise ValueError("an erasure must name a channel or an author")
+        numbers = sa.select(messages.c.number).where(*match)
+        connection.execute(construct_scores.delete().where(construct_scores.c.number.in_(numbers)))
+        count += connection.execute(messages.delete().where(*match)).rowcount
+        connection.execute(erased.delete().filter_by(**erasure._asdict()))
+        connection.execute(erased.insert().values(erasure._asdict()))
+        revise(connection)
+    return count
+
+
+def write(connection: sa.Connection, scored: pl.DataFrame) -> pl.DataFrame:
+    """Stores each message in place of any with its key, unless that was edited later, or erased.
+
+    Gives those that it stored, with their `number`.
+    """
+    scored = scored.sort("edited", maintain_order=True).filter(pl.struct(KEY).is_last_distinct())
+    gone = select_frame(connection, sa.select(erased), pl.Schema(dict.fromkeys(Erasure._fields, pl.String)))
+    for pattern in gone.select(pl.all() != "").unique().rows():
+        on = [name for name, used in zip(Erasure._fields, pattern, strict=True) if used]
+        scored = scored.join(
+            gone.filter(pl.all_horizontal((pl.col(n) != "") == (n in on) for n in Erasure._fields)),
+            on,
+            how="anti",
+            maintain_order="left",
+        )
+    later = sa.select(*(messages.c[name] for name in KEY), messages.c.edited).where(
+        messages.c.edited.is_not(None), messages.c.channel.in_(scored["channel"].unique())
+    )
+    edits = select_frame(connection, later, pl.Schema({name: SCORED[name] for name in (*KEY, "edited")}))
+    stale = pl.col("edited_right").is_not_null() & (pl.col("edited") < pl.col("edited_right")).fill_null(True)
+    scored = scored.join(edits, KEY, how="left", maintain_order="left").filter(~stale).drop("edited_right")
+    if len(scored):
+        revise(connection)
     claim_series(connection, scored)
     same_key = [messages.c[name] == sa.bindparam(name) for name in KEY]
     replaced = sa.select(messages.c.number).where(*same_key).scalar_subquery()
@@ -42,7 +89,7 @@ def write(connection: sa.Connection, scored: pl.DataFrame) -> pl.Series:
     execute_frame(connection, messages.delete().where(*same_key), scored)
     execute_frame(connection, messages.insert(), scored.select(SCORED.names()))
     newest = sa.select(messages.c.number).order_by(messages.c.number.desc()).limit(len(scored))
-    return select_frame(connection, newest, pl.Schema({"number": pl.Int64})).to_series().reverse()
+    return scored.with_columns(select_frame(connection, newest, pl.Schema({"number": pl.Int64})).to_series().reverse())
 
 
 def claim_series(connection: sa.Connection, scored: pl.DataFrame) -> None:

@@ -16,6 +16,11 @@ messages = sa.Table(
     sa.Column("time", sa.BigInteger, nullable=False),  # microseconds since 1970
     sa.Column("text", sa.Text),
     sa.Column("origin", sa.Text),
+    sa.Column("origin_id", sa.Text),
+    sa.Column("reply_channel", sa.Text),
+    sa.Column("reply_id", sa.Text),
+    sa.Column("author", sa.Text),
+    sa.Column("edited", sa.BigInteger),
     sa.Column("toxicity", sa.Double),
     sa.Column("model", sa.Text),
     sa.Column("language", sa.Text),
@@ -23,6 +28,16 @@ messages = sa.Table(
     sa.Index("messages_key", "channel", "id", "platform", unique=True),
     sa.Index("messages_time", "time"),
     sqlite_autoincrement=True,
+)
+
+# What was deleted or forgotten, so that no replay or backfill brings it back. An empty string matches anything.
+erased = sa.Table(
+    "erased",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("platform", sa.Text, primary_key=True),
+    sa.Column("author", sa.Text, primary_key=True),
 )
 
 series = sa.Table(

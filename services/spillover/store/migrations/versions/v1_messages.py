@@ -14,11 +14,16 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Text, nullable=False) for name in ("platform", "channel", "id")),
         sa.Column("time", sa.BigInteger, nullable=False),
         sa.Column("toxicity", sa.Double),
-        *(sa.Column(name, sa.Text) for name in ("model", "language", "unscored", "origin", "text")),
+        sa.Column("edited", sa.BigInteger),
+        *(sa.Column(name, sa.Text) for name in ("model", "language", "unscored", "author")),
+        *(sa.Column(name, sa.Text) for name in ("origin", "origin_id", "reply_channel", "reply_id", "text")),
         sqlite_autoincrement=True,
     )
     op.create_index("messages_key", "messages", ["channel", "id", "platform"], unique=True)
     op.create_index("messages_time", "messages", ["time"])
+    op.create_table(
+        "erased", *(sa.Column(name, sa.Text, primary_key=True) for name in ("channel", "id", "platform", "author"))
+    )
     op.create_table(
         "series", sa.Column("channel", sa.Text, primary_key=True), sa.Column("model", sa.Text, nullable=False)
     )

@@ -1,0 +1,1 @@
+"""From scored messages and networks to alerts: one module a detector."""
