@@ -137,6 +137,26 @@ def test_live_page_is_honest_in_each_state(live):
     expect(page.locator("#disconnected")).to_be_hidden()
 
 
+def test_zoom_outlasts_an_update_until_the_reader_undoes_it(live):
+    page, view = live
+    view.latest = usual()
+    chart = page.locator("#trend-chart")
+
+    def shown():
+        return chart.evaluate("chart => chart.querySelector('.plot').layout.xaxis.range")
+
+    chart.hover()
+    whole = shown()
+    chart.locator("[data-title='Zoom in']").click()
+    zoomed = shown()
+    assert whole[0] < zoomed[0] < zoomed[1] < whole[1]
+    view.latest = usual(end=view.latest.network.end + timedelta(hours=12))
+    expect(page.locator("#silent-hour")).to_be_attached()
+    assert shown() == zoomed
+    chart.locator("[data-title='Show everything']").click()
+    assert shown()[1] > whole[1]
+
+
 def test_update_keeps_the_readers_place(live):
     page, view = live
     view.latest = usual()

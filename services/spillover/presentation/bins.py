@@ -12,7 +12,7 @@ from polars.io.plugins import register_io_source
 from spillover.frames import TIME
 from spillover.records import BIN
 
-BATCH = 500_000
+BATCH = 125_000
 _BIN_US = BIN.seconds * 1_000_000
 _STRIDE = 2**32
 """Channels lie end to end on one axis, this many bins apart, with 1970 in the middle of each."""

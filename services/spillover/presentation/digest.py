@@ -19,6 +19,11 @@ RECENT = timedelta(hours=1)
 _DAY = timedelta(days=1)
 
 
+def _most_steps(messages: float) -> int:
+    """Fewer for few messages, or the line would trace single ones."""
+    return int(min(max(messages // RANKED_FROM, 48), 288))
+
+
 @dataclass(frozen=True)
 class Digest:
     analysis: Analysis
@@ -53,6 +58,11 @@ class Digest:
     @cached_property
     def scored(self) -> int:
         return sum(channel.scored for channel in self.network.channels)
+
+    @cached_property
+    def toxicity(self) -> float | None:
+        total = sum((channel.toxicity or 0) * channel.scored for channel in self.network.channels)
+        return total / self.scored if self.scored else None
 
     @property
     def unscored_share(self) -> float | None:
@@ -114,9 +124,7 @@ class Digest:
     def steps(self) -> Steps:
         """Over the network's span. A young system's reaches back before its first message, which is no gap."""
         start, end, times = self.network.start, self.network.end, self.analysis.messages["time"]
-        # Fewer steps for few messages, or the line would trace single ones.
-        most = min(max(self.messages // RANKED_FROM, 48), 240)
-        return Steps(min(max(start, times[0]), end - BIN) if len(times) else start, end, most)
+        return Steps(min(max(start, times[0]), end - BIN) if len(times) else start, end, _most_steps(self.messages))
 
     @cached_property
     def trend(self) -> pl.DataFrame:
@@ -124,7 +132,8 @@ class Digest:
 
     @cached_property
     def last_day_steps(self) -> Steps:
-        return Steps(max(self.steps.start, self.network.end - _DAY), self.network.end, 96)
+        start, end = max(self.steps.start, self.network.end - _DAY), self.network.end
+        return Steps(start, end, _most_steps(self.analysis.messages["time"].is_between(start, end).sum()))
 
     @cached_property
     def last_day(self) -> pl.DataFrame:

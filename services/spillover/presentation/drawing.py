@@ -19,11 +19,11 @@ Layer = Literal["edges", "leads", "relays"]
 
 MOST_EDGES = 400
 MOST_OTHERS = 10
-"""Of the leads, and of the relays."""
+"""Of the relays, and of the leads. Beside edges, half as many leads are drawn."""
 _CROWDED = 25
 """From this many edges on, the other layers add no channel to the drawing, and start switched off."""
 _ALL_NAMED_UP_TO, _NAMED = 60, 30
-_PULL = {"edges": 1.0, "leads": 0.7, "relays": 0.7}
+_PULL = {"edges": 1.0, "leads": 0.6, "relays": 0.6}
 _BEND = {"edges": 0.08, "leads": 0.08, "relays": 0.22}
 _SHAPES = {"chat": "diamond", "channel": "square", None: "circle"}
 STROKES = {
@@ -66,7 +66,7 @@ class Drawing:
         thinnest = 0.8 if self.crowded else 1.6
         return [
             *(_tested(edge, thinnest * (1 + round(2 * edge.strength / strongest) / 2)) for edge in edges),
-            *(_tested(lead, 1.3) for lead in islice(leads, MOST_OTHERS)),
+            *(_tested(lead, 1.3) for lead in islice(leads, MOST_OTHERS // 2 if edges else MOST_OTHERS)),
             *map(_relayed, islice(relays, MOST_OTHERS)),
         ]
 

@@ -6,14 +6,16 @@ from spillover.frames import Analysis
 from spillover.presentation import page, wording
 from spillover.presentation.digest import Digest
 from spillover.presentation.drawing import Drawing
-from spillover.presentation.sections import CONTENTS, contents, sections
+from spillover.presentation.sections import CLOSING, contents, sections
 from spillover.records import Manifest
+
+_SECTIONS = ["findings", "network", "edges", "trend", "channels", "relays", "periods", *CLOSING]
 
 
 def report(analysis: Analysis, manifest: Manifest, changes: pl.DataFrame | None = None) -> str:
     network = analysis.network
     simulated = analysis.simulated or manifest.simulated
-    names = [name for name in CONTENTS if name != "now" and (name != "periods" or analysis.periods)]
+    names = [name for name in _SECTIONS if name != "periods" or analysis.periods]
     body = sections(names, Drawing(Digest(analysis)), manifest=manifest, changes=changes, simulated=simulated)
     files = wording.shorten(", ".join(source.name for source in manifest.inputs), 120)
     return page.standalone(

@@ -11,7 +11,7 @@ from spillover.presentation.drawing import STROKES, Drawing
 from spillover.presentation.trend import Steps
 
 CONTENTS = {
-    "now": "Now",
+    "day": "Last day",
     "findings": "Findings",
     "network": "Network",
     "edges": "Edges",
@@ -19,15 +19,14 @@ CONTENTS = {
     "channels": "Channels",
     "relays": "Relays",
     "periods": "Periods",
-    "coverage": "Coverage",
-    "meaning": "Meaning",
-    "provenance": "Provenance",
+    "coverage": "About",
 }
-"""Each part's id, which names its file in templates/sections/, and its name in the page's contents."""
+"""The parts that a page's contents link to. A part's id names its file in templates/sections/."""
+CLOSING = ("coverage", "meaning", "provenance")
 
 
 def contents(names: Iterable[str]) -> list[tuple[str, str]]:
-    return [(name, CONTENTS[name]) for name in names]
+    return [(name, CONTENTS[name]) for name in names if name in CONTENTS]
 
 
 def sections(names: Iterable[str], drawing: Drawing, **values: Any) -> Markup:

@@ -17,10 +17,10 @@ from spillover.presentation.digest import Digest
 from spillover.presentation.drawing import Drawing
 from spillover.presentation.health import Health
 from spillover.presentation.placement import Places
-from spillover.presentation.sections import CONTENTS, sections
+from spillover.presentation.sections import CLOSING, sections
 from spillover.records import Status
 
-SECTIONS = [name for name in CONTENTS if name != "periods"]
+SECTIONS = ["now", "network", "day", "findings", "edges", "trend", "channels", "relays", *CLOSING]
 
 logger = logging.getLogger(__name__)
 

@@ -5,6 +5,8 @@ const page = (() => {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const NARROW = 600;
   const drawn = new WeakMap();
+  // Plotly forgets a reader's zoom when the figure's own range moves, as it does on a live page.
+  const zooms = new WeakMap();
   const nearby = new Set();
   const sorting = new Map();
 
@@ -28,7 +30,7 @@ const page = (() => {
     if (narrow) result.dragmode = false;
     for (const axis of new Set(["xaxis", "yaxis", ...Object.keys(layout).filter((name) => /^[xy]axis/.test(name))])) {
       const rule = colour("--rule");
-      result[axis] = { gridcolor: rule, linecolor: rule, zerolinecolor: rule, automargin: true, ...layout[axis] };
+      result[axis] = { gridcolor: rule, linecolor: rule, zerolinecolor: rule, automargin: true, uirevision: 0, ...layout[axis] };
     }
     return result;
   }
@@ -59,12 +61,30 @@ const page = (() => {
       if (trace.meta?.layers) trace.visible = trace.meta.layers.some((layer) => layers.includes(layer));
     }
     const plot = chart.querySelector(".plot");
-    const buttons = narrow ? false : [["zoomIn2d", "zoomOut2d", "resetScale2d"]];
-    const config = { displaylogo: false, showTips: false, modeBarButtons: buttons, displayModeBar: narrow ? false : "hover" };
+    const whole = { name: "Show everything", icon: Plotly.Icons.home, click: () => unzoom(chart) };
+    const config = {
+      displaylogo: false,
+      showTips: false,
+      doubleClick: false,
+      modeBarButtons: [["zoomIn2d", "zoomOut2d", whole]],
+      displayModeBar: narrow ? false : "hover",
+    };
+    for (const [axis, range] of zooms.get(chart) ?? []) layout[axis] = { ...layout[axis], range, autorange: false };
     Plotly.react(plot, data, { ...themed(layout, narrow), width: chart.clientWidth, height: chart.clientHeight }, config);
     if (!first) return;
     plot.on("plotly_click", ({ points }) => visit(points[0].customdata));
     plot.on("plotly_afterplot", () => declutter(plot));
+    plot.on("plotly_doubleclick", () => unzoom(chart));
+    plot.on("plotly_relayout", () => {
+      const free = ["xaxis", "yaxis"].filter((axis) => !plot.layout[axis].fixedrange);
+      zooms.set(chart, free.map((axis) => [axis, [...plot.layout[axis].range]]));
+    });
+  }
+
+  function unzoom(chart) {
+    zooms.delete(chart);
+    drawn.set(chart, "");
+    draw(chart);
   }
 
   function visit(id) {
