@@ -10,12 +10,14 @@ from pathlib import Path
 import polars as pl
 
 from spillover.estimation.relays import find_relays, relayed, trace
+from spillover.frames import SCORED, conform
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="with `text`, and `origin` or `forward_from`")
-    messages = pl.read_parquet(parser.parse_args().file).rename({"forward_from": "origin"}, strict=False)
+    table = pl.read_parquet(parser.parse_args().file)
+    messages = conform(table if "origin" in table else table.rename({"forward_from": "origin"}), SCORED)
     before = time.process_time()
     traced = trace(messages)
     pairs = len(find_relays(traced))
@@ -30,11 +32,14 @@ def main() -> None:
     visible = judged.join(first_told, on=["origin", "text"]).filter(
         pl.col("told") < pl.col("time"), pl.col("origin") != pl.col("channel")
     )
-    credited = (visible["source"] == visible["origin"]).sum() / visible["source"].count()
-    print(
-        f"Of {visible.height:,} forwards whose original is in the file, {visible['source'].count() / visible.height:.1%}"
-        f" are found, and {credited:.1%} of those are credited to the recorded origin"
-    )
+    for words in (0, 12):
+        long = visible.filter(pl.col("text").str.replace_all(r"https?://\S+", "").str.count_matches(r"\w+") >= words)
+        recovered = long.drop_nulls("source")
+        print(
+            f"Of {long.height:,} forwards of {words} words or more whose original is in the file, "
+            f"{recovered.height / long.height:.1%} are found, and "
+            f"{(recovered['source'] == recovered['origin']).mean():.1%} of those are credited to the recorded origin"
+        )
 
 
 if __name__ == "__main__":

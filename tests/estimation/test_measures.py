@@ -59,7 +59,7 @@ def test_untested_channel_gets_no_figure_that_reads_as_a_finding():
 
 def test_two_rings_are_two_communities():
     rings = [(ring[i], ring[(i + 1) % 3], 1.0) for ring in ("abc", "xyz") for i in range(3)]
-    labels = {name: ChannelLabels(topic=topic, kind="chat") for topic in ("abc", "xyz") for name in topic}
+    labels = {name: ChannelLabels(topic=topic, kind="chat", label="Ring") for topic in ("abc", "xyz") for name in topic}
     channels, whole = measured({name: [0.1] for name in "abcxyz"}, rings, labels=labels)
     assert len({channels[name].community for name in "abc"}) == len({channels[name].community for name in "xyz"}) == 1
     assert (whole.modularity, whole.topic_assortativity, whole.density) == (0.5, 1, 0.2)

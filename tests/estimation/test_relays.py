@@ -13,11 +13,9 @@ NEWS = "The council voted last night to close the old harbour bridge for two yea
 FOOTER = "Join our channel and share it with all of your friends so that they too can hear the news before anyone else"
 
 
-def post(channel, minute, text=None, origin=None, toxicity=None):
+def post(channel, minute, text=None, **rest):
     time = START + timedelta(minutes=minute)
-    return ScoredMessage(
-        platform="file", channel=channel, id=str(minute), time=time, text=text, origin=origin, toxicity=toxicity
-    )
+    return ScoredMessage(platform="file", channel=channel, id=str(minute), time=time, text=text, **rest)
 
 
 def relays(*posts):
@@ -49,6 +47,11 @@ def test_forward_without_text_or_score_is_counted_and_the_rest_is_unknown():
     )
 
 
+def test_forward_that_names_its_original_has_a_delay_without_any_text():
+    (relay,) = relays(post("a", 2), post("a", 5), post("c", 2), post("b", 9, origin="a", origin_id="2"))
+    assert (relay.forwards, relay.delay_minutes) == (1, 7)
+
+
 def test_retweet_names_its_source_in_any_case():
     (relay,) = relays(post("@Harbour", 0, NEWS), post("b", 3, f"RT @harbour: {NEWS}"))
     assert (relay.source, relay.forwards, relay.delay_minutes) == ("@Harbour", 1, 3)
@@ -58,6 +61,7 @@ def test_retweet_names_its_source_in_any_case():
     ("original", "copy"),
     [
         (NEWS, f"🔥 BREAKING: {NEWS.upper()}!!! https://example.org/a/long/path/with/many/words/in/it/a/b/c/d/e/f/g"),
+        (NEWS, NEWS.translate({ord("a") + i: ord("𝐚") + i for i in range(26)})),
         (NEWS, NEWS.replace("cables", "ropes")),
         ("Городской совет вчера вечером решил закрыть старый мост на два года",) * 2,
         ("市议会昨晚投票决定将旧港口大桥关闭两年", "快讯：市议会昨晚投票决定将旧港口大桥关闭两年"),

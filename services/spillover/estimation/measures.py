@@ -14,6 +14,7 @@ from spillover.settings import ChannelLabels
 
 _ONE_SIDED = 2
 """A channel that gives this many times what it takes is an influencer, and the reverse a follower."""
+_NO_LABELS = ChannelLabels()
 _TOXIC_SHARE = (pl.col("toxicity") > TOXIC_ABOVE).mean()
 
 
@@ -44,7 +45,7 @@ def _volumes(
     return [
         ChannelMeasures(
             **rows[name],
-            **dict(labels.get(name, ())),
+            **labels.get(name, _NO_LABELS).model_dump(include={"kind", "topic"}),
             detectable_effect=findings.detectable_effects.get(name),
             not_tested=not_tested.get(name),
         )

@@ -47,7 +47,7 @@ def find_relays(traced: pl.DataFrame) -> tuple[Relay, ...]:
 
 def relayed(traced: pl.DataFrame) -> pl.DataFrame:
     """The forwards and copies, each with its `source`, and its `delay` where the source's own message was seen."""
-    marked = traced.select("channel", "id", "time", "toxicity", "origin", "story").filter(
+    marked = traced.select("channel", "id", "time", "toxicity", "origin", "origin_id", "story").filter(
         pl.col("origin").is_not_null() | pl.col("story").is_not_null()
     )
     told = marked.drop_nulls("story")
@@ -56,8 +56,16 @@ def relayed(traced: pl.DataFrame) -> pl.DataFrame:
         pl.concat([marked.drop_nulls("origin").with_columns(source="origin"), _copies(told)])
         .filter(pl.col("source") != pl.col("channel"))
         .join(first_told, on=["story", "source"], how="left")
+        .join(_originals(traced), on=["source", "origin_id"], how="left")
+        .with_columns(told=pl.coalesce("posted", "told"))
         .with_columns(delay=pl.when(pl.col("told") <= pl.col("time")).then(pl.col("time") - pl.col("told")))
     )
+
+
+def _originals(traced: pl.DataFrame) -> pl.DataFrame:
+    """When the messages that forwards name by id were posted."""
+    named = traced.filter(pl.col("id").is_in(traced["origin_id"].drop_nulls().implode()))
+    return named.group_by(source="channel", origin_id="id").agg(posted=pl.col("time").min())
 
 
 def _copies(told: pl.DataFrame) -> pl.DataFrame:

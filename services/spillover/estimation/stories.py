@@ -68,7 +68,8 @@ def _alphabet() -> Hashes:
 
 def _phrases(texts: pl.Series) -> tuple[Hashes, NDArray[np.intp]]:
     """The hashes of every text's phrases, end to end, and how many each text has."""
-    texts = texts.str.replace_all(_NOT_WORDS, "").str.head(_OPENING) + " "
+    # NFKC reads ornamental and full-width letters as plain ones.
+    texts = texts.str.replace_all(_NOT_WORDS, "").str.head(_OPENING).str.normalize("NFKC") + " "
     points = np.frombuffer((" " + texts.str.join().item()).encode("utf-32-le"), np.uint32)
     # What lies past the table, mostly emoji, is clipped to a code point that is no letter.
     letters = _alphabet().take(points, mode="clip")
