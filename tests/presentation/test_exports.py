@@ -1,5 +1,7 @@
 import csv
 import json
+import resource
+from contextlib import contextmanager
 
 import msgspec
 import networkx as nx
@@ -74,15 +76,22 @@ def test_users_own_files_stay_even_with_a_name_of_ours(tmp_path):
     assert mine.items() <= write(usual(), tmp_path).items()
 
 
-def test_full_disk_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
-    before = write(usual(), tmp_path)
+@contextmanager
+def room_for(size):
+    """No file can grow past this many bytes meanwhile."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
-    def full(*_):
-        raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(exports, "write_gexf", full)
-    with pytest.raises(SpilloverError, match="No space left"):
-        write(usual(leads=[]), tmp_path)
+@pytest.mark.parametrize("size", [100, 4_000, 1_000_000], ids=["csv", "parquet", "report"])
+def test_full_disk_leaves_the_earlier_results_whole(tmp_path, size):
+    before, later = write(usual(), tmp_path), usual(leads=[])
+    with pytest.raises(SpilloverError, match=r"File too large.*free space"), room_for(size):
+        write(later, tmp_path)
     assert contents(tmp_path) == before
 
 

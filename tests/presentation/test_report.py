@@ -1,5 +1,6 @@
 import html
 import re
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -41,6 +42,11 @@ def test_edge_explains_itself():
     assert said.index("text 3 of alpha") < said.index("text 45 of beta")
 
 
+def test_edge_mentions_the_relays_that_run_the_same_way():
+    assert "relay the source 9 times" in words(usual(leads=[edge("alpha", "gamma")]), "edges")
+    assert "relay the source" not in words(usual(leads=[edge("gamma", "alpha")]), "edges")
+
+
 def test_opposing_edge_is_not_described_as_spreading():
     assert "it tends to fall in beta" in words(usual(leads=[edge("alpha", "beta", sign=-1)]), "edges")
 
@@ -71,6 +77,11 @@ def test_coverage_gives_the_effect_that_could_show_and_what_is_missing():
         "4 rows: no time",
     ):
         assert fact in said
+
+
+def test_outages_are_named():
+    outages = pl.DataFrame({"channel": "alpha", "start": [at(0), at(90)], "end": [at(30), at(120)]})
+    assert "2 outages, across 1 channel" in words(replace(usual(), outages=outages), "coverage")
 
 
 def test_periods_and_their_changes_are_listed():

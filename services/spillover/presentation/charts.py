@@ -49,6 +49,8 @@ def trend_figure(trend: pl.DataFrame) -> Figure:
             "nticks": 5,
         }
         bottom += size + gap
+    if not toxicity.count():
+        axes[f"yaxis{len(panels)}"]["range"] = [0, 1]
     data = [
         _line(times, toxicity, "toxicity", TOXICITY, f"y{len(panels)}"),
         *(_line(times, line, line.name, PALETTE[at % len(PALETTE)], "y2") for at, line in enumerate(constructs)),
@@ -84,7 +86,7 @@ def heat_figure(trends: pl.DataFrame) -> Figure:
         "zmin": 0,
         "zmax": max(trends["toxicity"].quantile(0.99) or 0, TOXIC_ABOVE),
         "colorscale": HEAT,
-        "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4},
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "xpad": 4, "nticks": 4},
         "ygap": 2,
         "hoverongaps": False,
         "hovertemplate": "%{x|%e %b %Y, %H:%M UTC}<br>Mean toxicity %{z} in %{customdata} messages<extra></extra>",

@@ -11,7 +11,7 @@ import polars as pl
 from spillover.frames import Analysis, construct_names
 from spillover.presentation.evidence import message_pairs
 from spillover.presentation.trend import Steps, channel_trends, trend
-from spillover.records import BIN, TOXIC_ABOVE, ChannelMeasures, Edge, Network
+from spillover.records import BIN, TOXIC_ABOVE, ChannelMeasures, Edge, Network, Relay
 
 RANKED_FROM = 30
 """Scored messages that a channel needs before its mean is compared with others'."""
@@ -113,6 +113,10 @@ class Digest:
     @cached_property
     def relayed(self) -> int:
         return sum(relay.forwards + relay.copies for relay in self.network.relays)
+
+    @cached_property
+    def relays(self) -> dict[tuple[str, str], Relay]:
+        return {(relay.source, relay.target): relay for relay in self.network.relays}
 
     @cached_property
     def pairs(self) -> dict[tuple[Any, ...], list[dict[str, Any]]]:

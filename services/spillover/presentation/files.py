@@ -5,6 +5,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from polars.exceptions import ComputeError
+
 from spillover.errors import SpilloverError
 
 
@@ -15,9 +17,13 @@ def _scratch(folder: Path, target: Path) -> Iterator[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".spillover-", dir=folder) as scratch:
             yield Path(scratch)
-    except OSError as error:
+    except (OSError, ComputeError) as error:
+        # Polars reports a full disk under a Parquet file as an error of its own.
+        if isinstance(error, ComputeError) and "IO error" not in str(error):
+            raise
+        cause = getattr(error, "strerror", None) or str(error).rpartition("IO error: ")[2]
         raise SpilloverError(
-            f"Could not write {target}: {error.strerror or error}. Check the path, its permissions and the free space."
+            f"Could not write {target}: {cause}. Check the path, its permissions and the free space."
         ) from error
 
 

@@ -78,7 +78,7 @@
       badge.textContent = state[0].toUpperCase() + state.slice(1);
     }
     byId("disconnected").hidden = state !== "disconnected";
-    document.body.toggleAttribute("data-outdated", state === "disconnected" || state === "stale");
+    document.body.toggleAttribute("data-outdated", state === "disconnected" || !!document.querySelector("#warnings .stale"));
   }
 
   function apply(update) {
