@@ -25,9 +25,9 @@ def _nearer(ranks: Ranks, order: Ranks, neighbours: int) -> NDArray[np.int64]:
     nearer = np.zeros(size, np.int64)
     guess = int(np.sqrt(neighbours * size) / 2)
     for point in range(size):
-        rank, radius, within = ranks[point], guess, -1
-        for other in ranks[max(point - radius, 0) : point + radius + 1]:
-            within += abs(other - rank) <= radius
+        # Two counts in bulk bring the radius close, so that few single steps are left.
+        radius = int(guess * np.sqrt((neighbours + 1) / (_within(ranks, point, guess) + 1)))
+        rank, within = ranks[point], _within(ranks, point, radius)
         while within >= neighbours:
             within -= _ring(ranks, order, point, radius)
             radius -= 1
@@ -39,9 +39,19 @@ def _nearer(ranks: Ranks, order: Ranks, neighbours: int) -> NDArray[np.int64]:
     return nearer
 
 
+@njit(cache=True, nogil=True)
+def _within(ranks: Ranks, point: int, radius: int) -> int:
+    """The other points up to this distance, in the maximum norm. The casts keep the loop in 32-bit vectors."""
+    strip = ranks[max(point - radius, 0) : point + radius + 1]
+    low, width, count = np.int32(ranks[point] - radius), np.uint32(2 * radius), np.int32(-1)
+    for other in range(len(strip)):
+        count = np.int32(count + (np.uint32(strip[other] - low) <= width))
+    return int(count)
+
+
 @njit(cache=True, nogil=True, inline="always")
 def _ring(ranks: Ranks, order: Ranks, point: int, radius: int) -> int:
-    """The points at just this distance, in the maximum norm. Each rank has one point, so there are four to look at."""
+    """The points at just this distance. Each rank has one point, so there are four to look at."""
     count, rank = 0, ranks[point]
     for step in (-radius, radius):
         if 0 <= point + step < len(ranks):
