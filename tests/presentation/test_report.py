@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from spillover.presentation.report import report
-from tests.presentation.made import analysis_of, chatter, edge, lead, manifest_of, messages_of, two_periods, usual
+from tests.presentation.made import analysis_of, at, chatter, edge, lead, manifest_of, messages_of, two_periods, usual
 
 
 def words(analysis, section, changes=None, **manifest):

@@ -19,9 +19,9 @@ RECENT = timedelta(hours=1)
 _DAY = timedelta(days=1)
 
 
-def _most_steps(messages: float) -> int:
+def _most_steps(messages: int) -> int:
     """Fewer for few messages, or the line would trace single ones."""
-    return int(min(max(messages // RANKED_FROM, 48), 288))
+    return min(max(messages // RANKED_FROM, 48), 288)
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class Digest:
     @cached_property
     def last_day_steps(self) -> Steps:
         start, end = max(self.steps.start, self.network.end - _DAY), self.network.end
-        return Steps(start, end, _most_steps(self.analysis.messages["time"].is_between(start, end).sum()))
+        return Steps(start, end, _most_steps(int(self.analysis.messages["time"].is_between(start, end).sum())))
 
     @cached_property
     def last_day(self) -> pl.DataFrame:
