@@ -1,20 +1,38 @@
-"""The default method: Gaussian transfer entropy, tested so that data without edges shows none."""
+"""The default method: Gaussian transfer entropy, tested so that data without edges shows none.
+
+For each target, `rows` keeps the bins in which it posted, and `baseline` predicts them from its own habits and from
+`news`, which is everyone's or that of one of the `circles`. `screen` looks for sources whose `traces` predict the
+rest, `selection` tests the likeliest given each other, `priors` weighs the pairs, and `discovery` draws the line.
+"""
+
+from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 
-from spillover.estimation.calibrated.baseline import baseline, habits
-from spillover.estimation.calibrated.candidates import traces
-from spillover.estimation.calibrated.news import news
-from spillover.estimation.calibrated.rows import DAY, to_rows
-from spillover.estimation.calibrated.screen import screen
-from spillover.estimation.calibrated.selection import Shortlist, select
+from spillover.estimation.calibrated.baseline import Baseline, baselines
+from spillover.estimation.calibrated.circles import circles
+from spillover.estimation.calibrated.discovery import established, q_values
+from spillover.estimation.calibrated.explanation import Explainer
+from spillover.estimation.calibrated.loops import Floats, Ints
+from spillover.estimation.calibrated.news import FEWEST, News, news
+from spillover.estimation.calibrated.priors import priors
+from spillover.estimation.calibrated.rows import Rows, to_rows
+from spillover.estimation.calibrated.screen import Screened, screen, telling, to_blocks
+from spillover.estimation.calibrated.selection import Pair, Shortlist, select
+from spillover.estimation.calibrated.traces import HALF_HOUR, surprise_traces, window_trace
 from spillover.estimation.method import Findings, Spread, serially
 from spillover.estimation.series import Series
-from spillover.records import Edge
+from spillover.records import BIN
 from spillover.settings import EstimationSettings
 
 MIN_ROWS = 40
-PLENTY = 150
+"""Bins in which a target must have posted."""
+SHORTLISTED = 1000
+"""Pairs that get the full test even if none is promising, unless more leads are asked for."""
+SHORTEST, LONGEST, PROMISING = 4, 40, 4.5
+"""A target's shortlist holds every source of this merit, within these bounds on its length."""
+PS = []
 
 
 def find_edges(
@@ -25,59 +43,102 @@ def find_edges(
 ) -> Findings:
     """The established edges and the leads of a series."""
     if len(series.channels) < 2:
-        return Findings((), dict.fromkeys(series.channels, "no other channel"))
-    rows = to_rows(series)
-    targets = np.flatnonzero((rows.counts >= MIN_ROWS) & (rows.scale > 0))
-    not_tested = {name: "not enough data" for c, name in enumerate(series.channels) if c not in targets}
+        return Findings((), dict.fromkeys(series.channels, "no other channel to compare it with"))
+    rows, scores = to_rows(series)
+    targets = np.flatnonzero((rows.counts >= MIN_ROWS) & (scores.scale > 0))
     if not len(targets):
-        return Findings((), not_tested)
-    drive, signs = news(rows)
-    if len(targets) < 5:
-        drive, signs = drive * 0, signs[:0]
-    level = rows.level - drive
-    controls = np.concatenate([habits(rows, level), signs])
-    baselines = {int(target): baseline(rows, controls, target) for target in targets}
-    tried = traces(series, rows, level - rows.recent(level, 7 * DAY), settings.max_lag_minutes // 5)
-    z = screen(rows, tried, baselines, spread).max(axis=0)
-    amount = np.minimum(rows.counts / PLENTY, 1) * (rows.scale > 0) * (rows.counts >= 10)
-    weights = np.outer(amount[targets], amount)
-    weights[np.arange(len(targets)), targets] = 0
-    shortlists = []
-    for target, scores, weight in zip(targets, z, weights, strict=True):
-        merit = np.where(weight > 0, scores**2 / 2 + np.log(weight + 1e-9), -np.inf)
-        count = min(max(4, -(-1000 // len(targets)), min(int((merit > 4.5).sum()), 40)), int((weight > 0).sum()))
-        shortlists.append(
-            Shortlist(target, rows.bin[rows.of(target)], baselines[target], np.argsort(-merit, kind="stable")[:count])
-        )
-    found = [
-        (test.p / weight[source] * weights.sum(), source, shortlist.target, test)
-        for shortlist, tests, weight in zip(shortlists, spread(select, tried, shortlists), weights, strict=True)
-        for source, test in zip(shortlist.sources, tests, strict=True)
-    ]
-    found.sort(key=lambda pair: (pair[0], -pair[3].bits))
-    q = np.minimum(
-        np.minimum.accumulate((np.array([pair[0] for pair in found]) / (np.arange(len(found)) + 0.5))[::-1])[::-1], 1
+        return Findings((), _not_tested(series, rows, scores.scale, set()))
+
+    longest = settings.max_lag_minutes * 60 // BIN.seconds
+    bases, rest = _without_news(rows, targets, spread)
+    traces = (window_trace(series, longest), *surprise_traces(rest, longest).values())
+    blocks = to_blocks(bases, len(series.channels))
+    shares = priors(rows, targets, scores.scale, blocks, spread)
+    shortlists = _shortlists(bases, screen(traces, blocks, spread), shares, max(settings.leads, SHORTLISTED))
+    selections = dict(
+        zip((each.baseline.target for each in shortlists), spread(select, traces, shortlists), strict=True)
     )
-    delays = np.concatenate([trace.delays for trace in tried])
-    units = np.concatenate([[trace.unit] * len(trace.lags) for trace in tried])
-    leads = []
-    for (_, source, target, test), q_value in zip(
-        found[: int((q <= settings.false_discovery_rate).sum()) + settings.leads], q
-    ):
-        scale = float(units[test.candidate] * rows.scale[target])
-        leads.append(
-            Edge(
-                source=series.channels[source],
-                target=series.channels[target],
-                strength=test.bits,
-                bits=test.bits,
-                sign=int(np.sign(test.slope)),
-                lag_minutes=int(delays[test.candidate]) * 5,
-                q_value=float(q_value),
-                established=bool(q_value <= settings.false_discovery_rate),
-                effect=test.slope * scale,
-                effect_low=(test.slope - 1.96 * test.error) * scale,
-                effect_high=(test.slope + 1.96 * test.error) * scale,
+
+    share = dict(zip(targets.tolist(), shares, strict=True))
+    pairs, q, edges = _ranked(
+        [pair for found in selections.values() for pair in found.pairs], share, series, settings, standing
+    )
+    explainer = Explainer(series, rows, scores, traces)
+    return Findings(
+        leads=explainer.edges(pairs, q, edges),
+        not_tested=_not_tested(series, rows, scores.scale, set(selections)),
+        detectable_effects={
+            series.channels[target]: explainer.detectable_effect(
+                target,
+                found.error,
+                np.median([share[target][pair.source] for pair in found.pairs]),
+                settings.false_discovery_rate,
             )
+            for target, found in selections.items()
+        },
+    )
+
+
+def _without_news(rows: Rows, targets: Ints, spread: Spread) -> tuple[list[Baseline], Rows]:
+    """The targets' baselines, and the rows less everyone's news and their circle's."""
+    everyone = News(np.zeros(len(rows.bin)), np.empty((0, len(rows.bin)), np.float32))
+    if len(targets) >= FEWEST:
+        everyone = news(rows)
+    rest = rows.less(everyone.drive)
+    bases = baselines(rows, rest, everyone.signs, {target: target for target in targets.tolist()})
+    trace = surprise_traces(rest, 1)[HALF_HOUR]
+    links = screen([trace], to_blocks(list(bases.values()), len(rows.counts)), spread).z[0][:, targets]
+    drive = everyone.drive.copy()
+    for circle in circles(links):
+        members, places = rows.among(targets[circle])
+        own = news(members.less(drive[places]))
+        drive[places] += own.drive
+        signs = np.concatenate([everyone.signs[:, places], own.signs])
+        numbers = {target: number for number, target in enumerate(targets[circle].tolist())}
+        bases |= baselines(members, members.less(drive[places]), signs, numbers)
+    return list(bases.values()), rows.less(drive)
+
+
+def _shortlists(bases: Sequence[Baseline], screened: Screened, shares: Floats, wanted: int) -> list[Shortlist]:
+    """Each target's likeliest sources, if it has any that can be tested."""
+    shortlists, average = [], 1 / max(np.count_nonzero(shares), 1)
+    for place, (base, z) in enumerate(zip(bases, telling(screened.z).max(axis=0), strict=True)):
+        if len(sources := np.flatnonzero(shares[place])):
+            # About the logarithm of 1 over the weighted p-value.
+            merit = np.maximum(z[sources], 0) ** 2 / 2 + np.log(shares[place, sources] / average)
+            length = max(SHORTEST, ceil(wanted / len(bases)), min(int((merit > PROMISING).sum()), LONGEST))
+            best = sources[np.argsort(-merit, kind="stable")[:length]]
+            shortlists.append(Shortlist(base, best, np.ascontiguousarray(screened.lag[:, place, best].T, np.int64)))
+    return shortlists
+
+
+def _ranked(
+    pairs: list[Pair],
+    shares: dict[int, Floats],
+    series: Series,
+    settings: EstimationSettings,
+    standing: frozenset[tuple[str, str]] | None,
+) -> tuple[list[Pair], Floats, list[bool]]:
+    """The edges and then the leads, each with its q-value and whether it is an edge."""
+    weighted = np.array([pair.p / shares[pair.target][pair.source] for pair in pairs])
+    order = np.lexsort(([-pair.bits for pair in pairs], weighted))
+    PS[:] = [(w, 0) for w in weighted[order[:50]]]
+    q = q_values(weighted[order])
+    names = [(series.channels[pairs[place].source], series.channels[pairs[place].target]) for place in order]
+    stood = None if standing is None else np.array([pair in standing for pair in names], bool)
+    edges = established(q, settings.false_discovery_rate, stood)
+    kept = np.argsort(~edges, kind="stable")[: edges.sum() + settings.leads]
+    return [pairs[place] for place in order[kept]], q[kept], edges[kept].tolist()
+
+
+def _not_tested(series: Series, rows: Rows, scale: Floats, tested: set[int]) -> dict[str, str]:
+    def reason(channel: int) -> str:
+        if rows.counts[channel] < MIN_ROWS:
+            return f"not enough data: it posted in {rows.counts[channel]} of the {MIN_ROWS} 5-minute bins needed"
+        return (
+            "no other channel with varying scores was active before it"
+            if scale[channel] > 0
+            else "its score never varies"
         )
-    return Findings(leads, not_tested)
+
+    return {name: reason(channel) for channel, name in enumerate(series.channels) if channel not in tested}

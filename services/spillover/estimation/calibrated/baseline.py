@@ -1,63 +1,87 @@
-"""What a target would do with no source: its own past, its daily rhythm and the news."""
+"""What a target would do with no source: its own level, its daily rhythm and the news."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from spillover.estimation.calibrated.loops import Floats, Singles, accumulate
+from spillover.estimation.calibrated.loops import Floats, Ints, Singles, accumulate
 from spillover.estimation.calibrated.rows import DAY, Rows
 
-HALF_LIVES = (1, 6, 36, DAY, 7 * DAY)
-SLOT = 6
-ROWS_PER_CONTROL = 25
+OWN_PAST = {1: 0.2, 6: 0.2, 36: 0.25, DAY: 0.3, 7 * DAY: 0.6}
+"""Half-lives in bins, each with the prior SD of its coefficient."""
+AHEAD_SD, RHYTHM_SD, SCHEDULE_SD = 0.6, 0.12, 0.2
+CERTAIN = 30
+"""The prior SD of a coefficient that is as good as free."""
+HALF_HOUR = 6
 
 
-def habits(rows: Rows, level: Floats) -> Floats:
-    """(controls, rows)"""
-    angle = 2 * np.pi / DAY * np.arange(DAY)
-    rhythm = np.stack([np.sin(angle), np.cos(angle)])[:, rows.bin % DAY]
-    return np.stack(
-        [np.ones(len(level)), *(rows.recent(level, life) for life in HALF_LIVES), *rhythm, _same_time(rows, level)]
-    )
+class Controls:
+    """Takes out of a vector what some others explain, by ridge regression with a prior SD of 1 for each.
 
+    A quiet channel thus spends few of its rows on controls, and a busy one gets them all in full. The square root
+    of the residual operator is applied, so that the product of two cleared vectors is the regression's score.
+    """
 
-def _same_time(rows: Rows, level: Floats) -> Floats:
-    """The channel's earlier level in the same half hour of the day, for posts that run to a schedule."""
-    slot = rows.channel * DAY + rows.bin % DAY // SLOT
-    order = np.argsort(slot, kind="stable")
-    kept = (np.diff(slot[order], prepend=-1) == 0).astype(float)
-    usual = np.empty(len(order))
-    usual[order] = accumulate(level[order], kept) / (accumulate(np.ones(len(order)), kept) + 3)
-    return usual
+    def __init__(self, vectors: Singles) -> None:
+        exact = vectors.astype(np.float64)
+        sizes, directions = np.linalg.eigh(exact @ exact.T)
+        sizes = np.maximum(sizes, 1e-6)
+        taken = 1 - 1 / np.sqrt(1 + sizes)
+        self.cost = float(taken.sum())
+        """In degrees of freedom."""
+        self._basis = ((directions * np.sqrt(taken / sizes)).T @ exact).astype(np.float32)
 
-
-def orthonormal(vectors: Singles) -> Singles:
-    """Orthonormal rows that span the given ones, less any direction that is only rounding."""
-    exact = vectors.astype(np.float64)
-    sizes, directions = np.linalg.eigh(exact @ exact.T)
-    real = sizes > 1e-8 * vectors.shape[1]
-    return ((directions[:, real] / np.sqrt(sizes[real])).T @ exact).astype(np.float32)
-
-
-def without(vectors: Singles, basis: Singles) -> Singles:
-    """What is left of each vector (the last axis) outside an orthonormal basis."""
-    flat = vectors.reshape(-1, vectors.shape[-1])
-    return (flat - flat @ basis.T @ basis).reshape(vectors.shape)
+    def clear(self, vectors: Singles) -> Singles:
+        """What is left of each vector (the last axis)."""
+        flat = vectors.reshape(-1, vectors.shape[-1])
+        return (flat - flat @ self._basis.T @ self._basis).reshape(vectors.shape)
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """One target's rows, each scaled by the root of its weight."""
+    """One target's rows. Vectors over them are scaled by `root`."""
 
+    target: int
+    bins: Ints
     root: Singles
-    basis: Singles
+    """Of each row's weight."""
+    level: Singles
+    controls: Controls
     error: Singles
     """The part of its level that the controls do not explain."""
 
 
-def baseline(rows: Rows, controls: Floats, target: int) -> Baseline:
-    own = rows.of(target)
-    root = np.sqrt(rows.weight[own]).astype(np.float32)
-    used = max(10, len(root) // ROWS_PER_CONTROL)
-    basis = orthonormal(controls[:used, own].astype(np.float32) * root)
-    return Baseline(root, basis, without(rows.level[own].astype(np.float32) * root, basis))
+def baselines(rows: Rows, rest: Rows, signs: Singles, targets: dict[int, int]) -> dict[int, Baseline]:
+    """For each target, given its number in `rows`. `rest` is those rows less the news, and `signs` are the news's."""
+    habits, found = _habits(rest), {}
+    for target, number in targets.items():
+        own = rows.of(number)
+        root = np.sqrt(rows.weight[own]).astype(np.float32)
+        controls = Controls(np.concatenate([habits[:, own], signs[:, own]]) * root)
+        level, left = (some.level[own].astype(np.float32) * root for some in (rows, rest))
+        found[target] = Baseline(target, rows.bin[own], root, level, controls, controls.clear(left))
+    return found
+
+
+def _habits(rows: Rows) -> Singles:
+    """(controls, rows)"""
+    angle = 2 * np.pi / DAY * np.arange(DAY)
+    habits = [
+        np.full(len(rows.bin), CERTAIN),
+        *(sd * rows.recent(half_life) for half_life, sd in OWN_PAST.items()),
+        # A mean of the past alone lags behind a trend or a level shift, and leaves what looks like an edge.
+        AHEAD_SD * rows.backwards().recent(DAY)[::-1],
+        *(RHYTHM_SD * np.stack([np.sin(angle), np.cos(angle)])).take(rows.bin % DAY, axis=1),
+        SCHEDULE_SD * _same_time(rows),
+    ]
+    return np.stack(habits, dtype=np.float32)
+
+
+def _same_time(rows: Rows) -> Floats:
+    """The channel's earlier level in the same half hour of the day, for posts that run to a schedule."""
+    slot = (rows.bin % DAY // HALF_HOUR).astype(np.int8)
+    order = np.argsort(slot, kind="stable")
+    kept = (np.diff((rows.channel * DAY + slot)[order], prepend=-1) == 0).astype(float)
+    usual = np.empty(len(order))
+    usual[order] = accumulate(rows.level[order], kept) / (accumulate(np.ones(len(order)), kept) + 3)
+    return usual

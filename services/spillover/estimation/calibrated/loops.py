@@ -72,3 +72,13 @@ def sweep(
             product = error * state[source]
             sums[target, source] += product
             squares[target, source] += product * product
+
+
+def decay(bins: Ints, half_life: float) -> Floats:
+    """What survives from each bin to the next, for `accumulate`."""
+    return np.exp2(np.clip(np.diff(bins, prepend=bins[:1]) / -half_life, -60, 0))
+
+
+def fading(half_life: float) -> Singles:
+    """What is left after 0, 1, 2... bins, down to nothing, for `read` and `sweep`."""
+    return np.append(np.exp2(-np.arange(int(16 * half_life)) / half_life), 0).astype(np.float32)

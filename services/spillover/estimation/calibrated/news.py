@@ -1,59 +1,124 @@
-"""What a group of channels reacts to together, as seen in its other members."""
+"""What a group of channels reacts to together, as each of them could see it in the others' past.
+
+Only the past is used. The others' present and future may be a channel's own doing, or its mirror's, and conditioning
+on them makes false edges.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from spillover.estimation.calibrated.loops import Floats, Ints, accumulate
-from spillover.estimation.calibrated.rows import DAY, Rows, decay
+from spillover.estimation.calibrated.loops import Floats, Singles, accumulate, decay, fading, read
+from spillover.estimation.calibrated.rows import DAY, Rows
 
-HALF_LIVES = (1, 4, 16, 96)
-"""In bins."""
-PRIOR = 5
+Views = tuple[tuple[float, tuple[int, ...]], ...]
+"""Half-lives, each with the lags at which it is read. All are in bins."""
+
+PROMPT: Views = ((1.5, (1,)), (4, (1,)), (16, (1,)))
+DELAYED: Views = ((1.5, (1, 3, 6)), (4, (1, 12, 20)), (16, (1,)), (96, (1,)))
+ACTIVITY: Views = ((1.5, (1, 4)), (4, (1,)), (16, (1,)))
+FEWEST = 3
+"""Channels that news can be told from an edge with."""
+EARLY = 4
+"""Channels that must run ahead of the rest to count as early with the news, and not as driving it."""
+CALM = 5
+"""The weight of a level of 0 in every mean of the others, so that one of few rows stays small."""
+AVERAGE = 8
+"""The weight of a loading of 1 in each channel's estimate of its own."""
+DRIVE_SD, LEVEL_SD, ACTIVITY_SD, EARLY_SD = 0.5, 0.3, 0.1, 0.5
+"""How large a coefficient one channel is likely to need, beyond the pooled drive."""
+EARLYZ = 1.0
 
 
-class Crowd:
-    """Sums over the other channels' rows: in each row's own bin, and before it at each half-life."""
+@dataclass(frozen=True)
+class News:
+    drive: Floats
+    """How far news has moved each row's level."""
+    signs: Singles
+    """(signs, rows): controls for a channel that takes news in its own way, each times the SD of its coefficient."""
+
+
+def news(rows: Rows) -> News:
+    """One pooled regression on the other channels' level and activity, in which each counts as far as it follows."""
+    crowd = _Crowd(rows)
+    activity = _activity(crowd)
+    _, loading = _follow(rows, np.concatenate([crowd.levels(np.ones(len(rows.bin)), PROMPT), activity]), 1.0)
+    levels = crowd.levels(loading, DELAYED)
+    drive, loading = _follow(rows, np.concatenate([levels, activity]), loading)
+    signs = [DRIVE_SD * drive[None], LEVEL_SD * levels, ACTIVITY_SD * activity]
+    if (voice := _early(rows.less(drive * loading), loading)) is not None:
+        signs.append(EARLY_SD * crowd.levels(voice, DELAYED))
+    return News(drive * loading, np.concatenate(signs, dtype=np.float32))
+
+
+class _Crowd:
+    """Sums over the other channels' earlier rows."""
 
     def __init__(self, rows: Rows) -> None:
-        bins, self._place = np.unique(rows.bin, return_inverse=True)
-        self._kept = [(decay(bins, life), rows.kept(life)) for life in HALF_LIVES]
+        self.rows = rows
+        bins = rows.bin[rows.in_time]
+        opens = np.diff(bins, prepend=bins[0] - 1) != 0
+        self.bins, self._place = bins[opens], np.empty_like(bins)
+        self._place[rows.in_time] = np.cumsum(opens) - 1
+        self._kept: dict[float, tuple[Floats, Floats]] = {}
 
-    def sums(self, values: Floats) -> Floats:
-        """(1 + half-lives, rows)"""
-        totals = np.bincount(self._place, values)
-        earlier = (accumulate(totals, every)[self._place] - accumulate(values, own) for every, own in self._kept)
-        return np.stack([totals[self._place] - values, *earlier])
+    def sums(self, values: Floats, views: Views) -> Singles:
+        """(views, rows)"""
+        totals, sums = np.bincount(self._place, values), []
+        for life, lags in views:
+            if life not in self._kept:
+                self._kept[life] = decay(self.bins, life), decay(self.rows.line, life)
+            every, own = (np.empty((len(lags), len(at)), np.float32) for at in (self.bins, values))
+            for at, added, kept, out in zip(
+                (self.bins, self.rows.line), (totals, values), self._kept[life], (every, own), strict=True
+            ):
+                read(at, (accumulate(added, kept) + added).astype(np.float32), fading(life), np.array(lags), at, out)
+            sums.append(np.subtract(every.take(self._place, axis=1), own, out=own))
+        return np.concatenate(sums)
 
-
-def news(rows: Rows) -> tuple[Floats, Floats]:
-    crowd = Crowd(rows)
-    activity = _activity(rows, crowd)
-    loading = np.ones(len(rows.counts))
-    for _ in range(2):
-        weight = loading[rows.channel] * rows.weight
-        sums, weights = crowd.sums(weight * rows.level), crowd.sums(weight * loading[rows.channel])
-        sums[1:] += sums[0]
-        weights[1:] += weights[0]
-        signs = np.concatenate([sums / (weights + PRIOR), activity])
-        signs -= (np.add.reduceat(signs * rows.weight, rows.starts[:-1], axis=1) / rows.total(rows.weight))[
-            :, rows.channel
-        ]
-        weighted = signs * weight
-        drive = (
-            np.linalg.lstsq((weighted * loading[rows.channel]) @ signs.T, weighted @ rows.level, rcond=1e-8)[0] @ signs
-        )
-        loading = np.maximum(
-            (rows.total(drive * rows.weight * rows.level) + 4) / (rows.total(drive**2 * rows.weight) + 4), 0
-        )
-    return drive * loading[rows.channel], np.concatenate([drive[None], signs])
+    def levels(self, voice: Floats, views: Views) -> Singles:
+        """The best guess at a level that each channel shows `voice` times."""
+        weight = voice * self.rows.weight
+        return self.sums(weight * self.rows.level, views) / (self.sums(weight * voice, views) + CALM)
 
 
-def _activity(rows: Rows, crowd: Crowd) -> Floats:
+def _activity(crowd: _Crowd) -> Singles:
     """How many other channels are posting, against the usual for the time of day."""
+    rows = crowd.rows
     clock = rows.bin % DAY
-    usual = np.bincount(clock, minlength=DAY) / len(np.unique(rows.bin // DAY))
-    ages = (np.arange(DAY)[:, None] - np.arange(DAY)) % DAY
-    smooth = np.exp2(-np.minimum(ages, DAY - ages) / 4)
-    expected = [smooth @ usual / smooth[0].sum()]
-    expected += [np.exp2(-((ages - 1) % DAY + 1) / life) @ usual for life in HALF_LIVES[:3]]
-    others = 1 - (rows.counts / len(rows.bin))[rows.channel]
-    return np.log((crowd.sums(np.ones(len(clock)))[:4] + 2) / (np.stack(expected)[:, clock] * others + 2))
+    usual = np.bincount(clock, minlength=DAY) / len(np.unique(crowd.bins // DAY))
+    ages = np.arange(DAY)[:, None] - np.arange(DAY)
+    expected = [np.exp2(-np.arange(DAY) / life)[(ages - lag) % DAY] @ usual for life, lags in ACTIVITY for lag in lags]
+    others = (1 - rows.counts / len(clock)).astype(np.float32)[rows.channel]
+    seen = crowd.sums(np.ones(len(clock)), ACTIVITY)
+    return np.log((seen + 2) / (np.array(expected, np.float32).take(clock, axis=1) * others + 2))
+
+
+def _follow(rows: Rows, signs: Singles, loading: Floats | float) -> tuple[Floats, Floats]:
+    """The mix of signs that the channels follow, and for each row how strongly its channel does."""
+    means = np.add.reduceat(signs, rows.starts[:-1], axis=1) / rows.counts.astype(np.float32)
+    signs = signs - np.repeat(means, rows.counts, axis=1)
+    root = np.sqrt(rows.weight)
+    scaled = signs * (root * loading).astype(np.float32)
+    mix = np.linalg.solve(scaled @ scaled.T + np.eye(len(signs)), scaled @ (root * rows.level).astype(np.float32))
+    drive = (mix.astype(np.float32) @ signs).astype(np.float64)
+    slope = (rows.total(drive * rows.weight * rows.level) + AVERAGE) / (rows.total(drive**2 * rows.weight) + AVERAGE)
+    return drive, np.maximum(slope, 0)[rows.channel]
+
+
+def _early(rest: Rows, loading: Floats) -> Floats | None:
+    """A voice for each row of the channels that foretell what the drive has left in the others, if enough do.
+
+    None has more say than the weakest of the first `EARLY`, so that a single driver is not taken for the news.
+    """
+    if len(rest.counts) <= EARLY:
+        return None
+    errors = (rest.level - rest.recent(36)) * rest.weight
+    terms = errors * _Crowd(rest.backwards()).sums((errors * loading)[::-1].copy(), ((10, (1,)),))[0, ::-1]
+    z = rest.total(terms) / np.sqrt(rest.total(terms**2) + 1e-3)
+    say = np.maximum(z - 1, 0) * np.sqrt(rest.counts)
+    say = np.minimum(say, np.sort(say)[-EARLY])
+    if np.sort(z)[-EARLY] <= EARLYZ:
+        return None
+    voice = say / rest.counts
+    return (voice / np.average(voice, weights=say))[rest.channel]

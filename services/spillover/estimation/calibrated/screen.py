@@ -1,70 +1,99 @@
-"""A quick look at every pair, which picks the few that deserve the full test."""
+"""A quick look at every pair, which picks the few sources and lags that deserve the full test."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spillover.estimation.calibrated.baseline import Baseline
-from spillover.estimation.calibrated.candidates import Trace
 from spillover.estimation.calibrated.loops import Ints, Singles, sweep
-from spillover.estimation.calibrated.rows import Rows
+from spillover.estimation.calibrated.traces import Trace
 from spillover.estimation.method import Spread
 
-BLOCK = 64
+BLOCK = 96
 """Targets in one item of work."""
+OPPOSED = 0.7
+"""By how much a negative z-score must be larger to be as telling as a positive one."""
 
 
 @dataclass(frozen=True)
-class _Changes:
-    """A trace in order of time."""
+class Changes:
+    """Every channel's value, as its changes in order of time."""
 
     bin: Ints
     channel: Ints
     value: Singles
     fading: Singles
-    lags: Ints
 
 
 @dataclass(frozen=True)
-class _Block:
+class Block:
     """Some targets' rows in order of time."""
 
     shape: tuple[int, int]
+    """Targets, sources."""
     bin: Ints
     target: Ints
     error: Singles
 
-
-def screen(rows: Rows, traces: tuple[Trace, ...], baselines: Mapping[int, Baseline], spread: Spread) -> Singles:
-    """Rough z-scores: (candidates, targets, sources). The sources are not yet cleared of the target's controls."""
-    targets = list(baselines)
-    blocks = [_block(rows, baselines, targets[first : first + BLOCK]) for first in range(0, len(targets), BLOCK)]
-    return np.concatenate(spread(_screen, [_in_time(trace) for trace in traces], blocks), axis=1)
-
-
-def _in_time(trace: Trace) -> _Changes:
-    order = np.argsort(trace.bin, kind="stable")
-    return _Changes(trace.bin[order], trace.channel[order], trace.value[order], trace.fading, trace.lags)
+    def products(self, changes: Changes, lag: int) -> Singles:
+        """The sums of error x lagged value, and of its square: (2, targets, sources)."""
+        sums, state = np.zeros((2, *self.shape), np.float32), np.zeros(self.shape[1], np.float32)
+        known = changes.bin, changes.channel, changes.value, changes.fading
+        sweep(*known, self.bin - lag, self.target, self.error, sums[0], sums[1], state)
+        return sums
 
 
-def _block(rows: Rows, baselines: Mapping[int, Baseline], targets: list[int]) -> _Block:
-    bins = np.concatenate([rows.bin[rows.of(target)] for target in targets])
-    errors = np.concatenate([baselines[target].error * baselines[target].root for target in targets])
-    places = np.repeat(np.arange(len(targets)), rows.counts[targets])
+@dataclass(frozen=True)
+class Screened:
+    """(traces, targets, sources)"""
+
+    z: Singles
+    """At the most telling lag. It errs towards 0, because the sources are not cleared of the target's controls."""
+    lag: NDArray[np.int16]
+
+
+def to_blocks(baselines: Sequence[Baseline], channels: int) -> list[Block]:
+    """The targets, `BLOCK` at a time."""
+    return [_block(baselines[first : first + BLOCK], channels) for first in range(0, len(baselines), BLOCK)]
+
+
+def screen(traces: Sequence[Trace], blocks: Sequence[Block], spread: Spread) -> Screened:
+    """How well each trace of each channel predicts each target."""
+    changes = [
+        (
+            Changes(trace.bin[trace.in_time], trace.channel[trace.in_time], trace.value[trace.in_time], trace.fading),
+            trace.longest,
+        )
+        for trace in traces
+    ]
+    parts = spread(_screen, changes, blocks)
+    return Screened(
+        np.concatenate([part.z for part in parts], axis=1), np.concatenate([part.lag for part in parts], axis=1)
+    )
+
+
+def telling(z: Singles) -> Singles:
+    """The size of z-scores, with negative ones held back."""
+    return np.maximum(z, -z - OPPOSED)
+
+
+def _block(baselines: Sequence[Baseline], channels: int) -> Block:
+    bins = np.concatenate([base.bins for base in baselines])
+    # Cleared a second time, in place of the sources.
+    errors = np.concatenate([base.controls.clear(base.error) * base.root for base in baselines])
+    targets = np.repeat(np.arange(len(baselines)), [len(base.bins) for base in baselines])
     order = np.argsort(bins, kind="stable")
-    return _Block((len(targets), len(rows.counts)), bins[order], places[order], errors[order])
+    return Block((len(baselines), channels), bins[order], targets[order], errors[order])
 
 
-def _screen(traces: list[_Changes], block: _Block) -> Singles:
-    scores = []
-    for trace in traces:
-        z = []
-        for lag in trace.lags:
-            sums, squares = np.zeros((2, *block.shape), np.float32)
-            state = np.zeros(block.shape[1], np.float32)
-            changes = trace.bin, trace.channel, trace.value, trace.fading
-            sweep(*changes, block.bin - lag, block.target, block.error, sums, squares, state)
-            z.append(sums / np.sqrt(squares + 1e-3))
-        scores.append(np.maximum(np.max(z, axis=0), -np.min(z, axis=0) - 0.5))
-    return np.stack(scores)
+def _screen(traces: list[tuple[Changes, int]], block: Block) -> Screened:
+    best, lags = np.zeros((len(traces), *block.shape), np.float32), np.ones((len(traces), *block.shape), np.int16)
+    for place, (changes, longest) in enumerate(traces):
+        for lag in range(1, longest + 1):
+            sums, squares = block.products(changes, lag)
+            z = sums / np.sqrt(squares + 1e-3)
+            better = (telling(z) > telling(best[place])) | (lag == 1)
+            best[place, better], lags[place, better] = z[better], lag
+    return Screened(best, lags)

@@ -1,103 +1,97 @@
-"""The p-value of a pair: does any candidate of the source predict what the target's baseline missed?"""
+"""The p-value of a pair: does any trace of the source predict what the target's baseline missed?"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr, owens_t
 
-from spillover.estimation.calibrated.candidates import Trace
 from spillover.estimation.calibrated.loops import Floats, Ints, Singles
+from spillover.estimation.calibrated.rows import DAY
 
-OPPOSING = 0.1
+OPPOSING = 0.05
 """The share of the chance of error that is spent on targets that move against their source."""
-STRETCHES = (24,)
-CLASSIC = 1.0
+STRETCHES = (24, DAY)
+"""Spans of bins within which rows may err together."""
 _NOTHING = 1e-4
+"""Added to sums of squares, so that what rounding leaves of a vector counts as nothing."""
 
 
 @dataclass(frozen=True)
-class Test:
-    p: float
-    candidate: int
-    slope: float
-    error: float
-    bits: float
+class Fit:
+    """One regression through the origin for each of some sources."""
+
+    z: Floats
+    """The normal score of the one-sided p-value, with the slope's sign."""
+    slope: Floats
+    error: Floats
+    """The slope's standard error."""
+    bits: Floats
     terms: Singles
-    """Each row's part of the evidence, positive where it agrees with the slope."""
+    """(sources, rows): each row's part of the evidence, positive where it favours a positive slope."""
 
 
-def test(x: Singles, own: Singles, y: Singles, bins: Ints, controls: int, traces: tuple[Trace, ...]) -> list[Test]:
-    """One test for each source of `x` (sources, candidates, rows). All are already clear of the controls."""
-    n = len(y)
-    free = max(n - controls - 1, 0) / n
-    sizes = np.einsum("scr,scr->sc", x, x) + _NOTHING
-    sums = x @ y
-    z = sums / np.sqrt((x * x) @ (y * y) + _NOTHING)
-    links = np.abs(np.einsum("scr,scr->sc", x[:, 1:], x[:, :-1])) / np.sqrt(sizes[:, 1:] * sizes[:, :-1])
-    prices = _prices(z.astype(np.float64), links, traces)
-    best = np.argmin(np.log(prices) - z**2 / 2 - np.log1p(np.abs(z)), axis=1)
-    each = np.arange(len(x))
-    chosen, mirror = x[each, best], own[best]
-    overlap = np.einsum("sr,sr->s", chosen, mirror) / (np.einsum("sr,sr->s", mirror, mirror) + 1e-12)
-    chosen = chosen - overlap[:, None] * mirror
-    size = np.einsum("sr,sr->s", chosen, chosen).astype(np.float64) + _NOTHING
-    terms = chosen * y
-    total = terms.sum(axis=1, dtype=np.float64)
+def squares(vectors: Singles) -> Floats:
+    """The sum of squares along the last axis."""
+    return np.vecdot(vectors, vectors).astype(np.float64) + _NOTHING
+
+
+def fit(x: Singles, y: Singles, bins: Ints, cost: float) -> Fit:
+    """`x` (sources, rows) and `y` are clear of controls that took `cost` degrees of freedom."""
+    free, energy = max(1 - (cost + 1) / len(y), 1e-3), squares(y)
+    terms = x * y
+    size, total, observed = squares(x), terms.sum(axis=1, dtype=np.float64), squares(terms)
     slope = total / size
-    plain = np.einsum("sr,sr->s", terms, terms) + _NOTHING
-    left = terms - slope[:, None].astype(np.float32) * chosen**2
-    single = np.einsum("sr,sr->s", left, left) + _NOTHING
-    variance = single
+    left = terms - slope[:, None].astype(np.float32) * x**2
+    inflation = _together(left, bins)
+    # Where rare high scores never met, the observed variance falls far short of the true one.
+    variance = np.maximum(observed * inflation, size * energy / len(y))
+    return Fit(
+        z=np.sign(total) * _flipped(terms, observed, np.abs(total) * np.sqrt(free / variance)),
+        slope=slope,
+        error=np.sqrt(squares(left) * inflation / free) / size,
+        bits=-0.5 * np.log2(1 - np.minimum(total**2 / size / energy, 1 - 1e-6)),
+        terms=terms,
+    )
+
+
+def price(z: Floats, link: Floats, lags: Ints, budget: Floats) -> Floats:
+    """By how much a one-sided p-value is multiplied for being the best of a trace's `lags`, and for its sign.
+
+    This is Hunter's bound (1976) on the maximum of a chain of normal scores whose neighbours have the correlation
+    `link`. It is near 1 for a quiet source, whose window hardly changes from lag to lag.
+    """
+    height, link = np.minimum(np.abs(z), 30), np.minimum(np.abs(link), 1)
+    crossing = 2 * owens_t(height, np.sqrt((1 - link) / (1 + link))) / ndtr(-height)
+    return (1 + (lags - 1) * crossing) / budget / np.where(z > 0, 1 - OPPOSING, OPPOSING)
+
+
+def _together(terms: Singles, bins: Ints) -> Floats:
+    """By what factor the variance of a sum grows because nearby terms agree, beyond one SD of chance agreement."""
+    excess, squared = np.zeros(len(terms)), terms**2
     for stretch in STRETCHES:
-        grouped = np.add.reduceat(left, np.flatnonzero(np.diff(bins // stretch, prepend=-1)), axis=1)
-        variance = np.maximum(variance, np.einsum("sr,sr->s", grouped, grouped))
-    energy = float(y @ y) + _NOTHING
-    widest = np.maximum(plain * variance / single, CLASSIC * size * energy / n)
-    score = _flipped(terms / np.sqrt(plain)[:, None], np.abs(total) * np.sqrt(free / widest))
-    p = np.where(np.sign(total) == np.sign(z[each, best]), np.minimum(ndtr(-score) * prices[each, best], 1), 1)
-    bits = -0.5 * np.log2(1 - np.minimum(total**2 / size / energy, 1 - 1e-6))
-    error = np.sqrt(variance / max(free, 1e-3)) / size
-    return [
-        Test(
-            float(p[s]),
-            int(best[s]),
-            float(slope[s]),
-            float(error[s]),
-            float(bits[s]),
-            terms[s] * np.float32(np.sign(total[s])),
-        )
-        for s in each
-    ]
+        firsts = np.append(0, np.flatnonzero(bins[1:] // stretch != bins[:-1] // stretch) + 1)
+        crossed = np.add.reduceat(terms, firsts, axis=1) ** 2 - np.add.reduceat(squared, firsts, axis=1)
+        excess = np.maximum(excess, crossed.sum(axis=1) - np.sqrt(squares(crossed)))
+    return 1 + excess / squares(terms)
 
 
-def _prices(z: Floats, links: Singles, traces: tuple[Trace, ...]) -> Floats:
-    """By how much each candidate's one-sided p-value is multiplied, for having been the best of several."""
-    prices = np.where(z > 0, 1 / (1 - OPPOSING), 1 / OPPOSING)
-    first = 0
-    for trace in traces:
-        stop = first + len(trace.lags)
-        height = np.minimum(np.abs(z[:, first:stop]).max(axis=1, keepdims=True), 30)
-        link = np.minimum(links[:, first : stop - 1], 1)
-        crossings = 2 * owens_t(height, np.sqrt((1 - link) / (1 + link))).sum(axis=1, keepdims=True)
-        prices[:, first:stop] *= (1 + crossings / ndtr(-height)) / trace.budget
-        first = stop
-    return prices
+def _flipped(terms: Singles, variance: Floats, z: Floats) -> Floats:
+    """The normal score of the chance that the terms, given random signs, reach z: a saddlepoint approximation.
 
-
-def _flipped(terms: Singles, z: Floats) -> Floats:
-    """The normal score of the chance that terms with random signs add up to z, by the saddlepoint approximation."""
-    score = z.copy()
+    A sum over its own observed variance has lighter tails than a normal variable, most of all with few rows.
+    """
     far = z > 2.5
-    if far.any():
-        size, goal = np.abs(terms[far]).astype(np.float64), z[far]
-        tilt = goal
-        for _ in range(3):
-            lean = np.tanh(size * tilt[:, None])
-            curvature = (size**2 * (1 - lean**2)).sum(axis=1) + 1e-3
-            tilt = tilt + (goal - (size * lean).sum(axis=1)) / curvature
-        tilted = size * tilt[:, None]
-        root = np.sqrt(
-            2 * np.maximum(tilt * goal - (tilted + np.log1p(np.exp(-2 * tilted)) - np.log(2)).sum(axis=1), 1e-9)
-        )
-        score[far] = root + np.minimum(np.log(tilt * np.sqrt(curvature) / root) / root, 0)
+    if not far.any():
+        return z
+    size, goal = np.abs(terms[far]) / np.sqrt(variance[far, None]), z[far]
+    tilt = goal
+    for _ in range(3):
+        pull = size * np.tanh(size * tilt[:, None])
+        curvature = np.maximum(1 - np.vecdot(pull, pull), 1e-3)
+        tilt = tilt + (goal - pull.sum(axis=1)) / curvature
+    tilted = size * tilt[:, None]
+    cumulant = (tilted + np.log((1 + np.exp(-2 * tilted)) / 2)).sum(axis=1)
+    root = np.sqrt(2 * np.maximum(tilt * goal - cumulant, 1e-9))
+    score = z.copy()
+    score[far] = root + np.minimum(np.log(tilt * np.sqrt(curvature) / root) / root, 0)
     return score
