@@ -76,7 +76,7 @@ def _channels(messages, edges):
     for place, row in enumerate(volumes.to_dicts()):
         gives, takes = (sum(getattr(edge, end) == row["channel"] for edge in edges) for end in ("source", "target"))
         if row["scored"] < 30:
-            yield ChannelMeasures(**row, not_tested="too few bins")
+            yield ChannelMeasures(**row, not_tested=f"too few bins: it has {row['scored']}")
         elif gives or takes:
             influence, role = (gives + 0.3) / (2 * len(edges)), "influencer" if gives > takes else "follower"
             figures = {"influence": influence, "out_degree": gives, "in_degree": takes, "community": 1, "role": role}

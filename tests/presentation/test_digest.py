@@ -37,6 +37,11 @@ def test_stray_message_from_long_ago_keeps_the_trend_small():
     assert trend["means"].struct.field("toxicity").drop_nulls().to_list() == [0.2, 0.4]
 
 
+def test_reasons_that_differ_only_in_detail_are_counted_together():
+    digest = Digest(analysis_of(messages_of([("a", 0, 0.1), ("b", 0, 0.1), ("b", 5, 0.1)])))
+    assert digest.not_tested == [("too few bins", 2)]
+
+
 def test_peak_is_not_a_step_with_a_few_messages():
     rows = [("a", 0, 0.1)] * 30 + [("a", 5, 1.0)] + [("a", 10, 0.3)] * 30
     assert Digest(analysis_of(messages_of(rows))).peak["start"] == at(10)

@@ -115,6 +115,6 @@ def sensitivity_figure(effects: list[float]) -> Figure:
     layout = {
         "height": 230,
         "xaxis": {"title": {"text": "Size of the effect"}, "rangemode": "tozero", "fixedrange": True},
-        "yaxis": {"title": {"text": "Channels where it would show"}, "rangemode": "tozero", "fixedrange": True},
+        "yaxis": {"title": {"text": "Channels"}, "rangemode": "tozero", "fixedrange": True},
     }
     return {"data": [curve], "layout": layout}

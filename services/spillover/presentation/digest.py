@@ -102,8 +102,9 @@ class Digest:
 
     @cached_property
     def not_tested(self) -> list[tuple[str, int]]:
-        """The reasons, commonest first, each with its number of channels."""
-        return Counter(channel.not_tested for channel in self.network.channels if channel.not_tested).most_common()
+        """The reasons, commonest first, each with its number of channels. After a colon come one channel's details."""
+        reasons = (channel.not_tested for channel in self.network.channels if channel.not_tested)
+        return Counter(reason.partition(":")[0] for reason in reasons).most_common()
 
     @cached_property
     def detectable_effects(self) -> list[float]:
