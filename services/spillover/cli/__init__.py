@@ -15,9 +15,12 @@ app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable
 app.add_typer(batch.app)
 app.add_typer(live.app)
 app.add_typer(ingest.app, name="ingest")
-for group in ("toxicity", "constructs"):
+for group in ("backtest", "cluster", "collectors", "toxicity", "constructs"):
     if importlib.util.find_spec(f"spillover.cli.{group}"):
-        app.add_typer(importlib.import_module(f"spillover.cli.{group}").app, name=group)
+        app.add_typer(
+            importlib.import_module(f"spillover.cli.{group}").app,
+            name=group if group in ("toxicity", "constructs") else None,
+        )
 
 
 def _print_version(asked: bool) -> None:

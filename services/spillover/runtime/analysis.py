@@ -44,10 +44,12 @@ def analyse(
     cuts: Sequence[datetime] = (),
     previous: Network | None = None,
     live: bool = False,
+    estimated: Network | None = None,
 ) -> Analysis:
     """The bins from `start` up to `end`, and each period between the `cuts`.
 
-    `messages` are in order of time, and reach back `MEMORY` before `start` where there are any.
+    `messages` are in order of time, and reach back `MEMORY` before `start` where there are any. A network that was
+    `estimated` elsewhere is taken as it is.
     """
     signal = settings.estimation.signal
     models = toxicity_models(messages) if signal == "toxicity" else (construct_model or SUPPLIED,)
@@ -76,7 +78,7 @@ def analyse(
         return network(first, last, without(windows(near, first, last, signal), unknown))
 
     # With a signal that does not exist, `estimate` names those that do.
-    whole = network(start, end, series.get(signal, series["toxicity"]))
+    whole = estimated or network(start, end, series.get(signal, series["toxicity"]))
     return Analysis(
         messages=settle_languages(messages.filter(pl.col("time").is_between(start, end, "left"))),
         windows=series,

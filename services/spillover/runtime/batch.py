@@ -11,12 +11,11 @@ from pathlib import Path
 import polars as pl
 
 from spillover.errors import SpilloverError
-from spillover.estimation.periods import compare
 from spillover.frames import Analysis, construct_names
 from spillover.ingest.files import read_messages
 from spillover.presentation.exports import write_results
 from spillover.progress import Progress
-from spillover.records import SUPPLIED, Channel, ConstructModel, Coverage, Input, Manifest
+from spillover.records import SUPPLIED, Channel, ConstructModel, Coverage, Input, Manifest, Network
 from spillover.runtime.analysis import analyse, toxicity_models
 from spillover.runtime.constructs import Constructed, add_constructs
 from spillover.runtime.scoring import Scoring
@@ -132,14 +131,19 @@ def _conclude(
         )
     progress("Estimating the network", 1, 1)
     manifest = _manifest(analysis, constructed, inputs, settings)
-    changes = [
-        compare(before, after).select(pl.lit(after.start).alias("start"), pl.all())
-        for before, after in pairwise(analysis.periods)
-    ]
     progress("Writing results", 0, 1)
-    write_results(analysis, manifest, out, pl.concat(changes) if changes else None)
+    write_results(analysis, manifest, out, _changes(analysis.periods) if analysis.periods else None)
     progress("Writing results", 1, 1)
     return analysis, manifest
+
+
+def _changes(periods: Sequence[Network]) -> pl.DataFrame:
+    from spillover.estimation.periods import compare
+
+    return pl.concat(
+        compare(before, after).select(pl.lit(after.start).alias("start"), pl.all())
+        for before, after in pairwise(periods)
+    )
 
 
 def _manifest(analysis: Analysis, constructed: Constructed, inputs: Sequence[Input], settings: Settings) -> Manifest:
