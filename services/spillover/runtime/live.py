@@ -11,7 +11,6 @@ from pathlib import Path
 
 import polars as pl
 import uvicorn
-from filelock import FileLock, Timeout
 
 from spillover.errors import SpilloverError
 from spillover.estimation.method import Spread
@@ -189,14 +188,7 @@ def run(
 
 @contextmanager
 def _alone(store: Store) -> Iterator[None]:
-    lock = FileLock(f"{store.path}.running")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise SpilloverError(
-            f"Another `spillover run` is using {store.path}. Stop it, or set SPILLOVER_DATA."
-        ) from None
-    try:
+    with store.exclusive("estimating") as held:
+        if held is None:
+            raise SpilloverError(f"Another `spillover run` is using {store.name}. Stop it, or set SPILLOVER_DATA.")
         yield
-    finally:
-        lock.release()

@@ -5,7 +5,8 @@ import sqlalchemy as sa
 
 from spillover.records import ConstructModel
 from spillover.store import documents
-from spillover.store.database import execute_frame, revise, select_frame
+from spillover.store.changes import touch
+from spillover.store.database import execute_frame, select_frame
 from spillover.store.messages import NUMBERED
 from spillover.store.tables import construct_scores, messages
 
@@ -14,8 +15,8 @@ def write(connection: sa.Connection, version: str, numbers: pl.Series, scores: p
     rows = scores.select(number=numbers, version=pl.lit(version), scores=pl.struct(pl.all()).struct.json_encode())
     execute_frame(connection, construct_scores.insert(), rows)
     shown = documents.get(connection, ConstructModel)
-    if shown and shown.version == version:
-        revise(connection)
+    if shown and shown.version == version and len(numbers):
+        touch(connection, messages.c.number.between(numbers.min(), numbers.max()))
 
 
 def texts(connection: sa.Connection, after: int, limit: int, lacking: str | None = None) -> pl.DataFrame:
@@ -39,8 +40,9 @@ def count_texts(connection: sa.Connection) -> int:
 
 def show(connection: sa.Connection, model: ConstructModel) -> None:
     """Makes this version the one that every reader and writer uses, and drops the others' scores."""
-    revise(connection)
     old = documents.get(connection, ConstructModel)
+    if old is None or old.version != model.version:
+        touch(connection)
     if old and set(zip(old.names, old.definitions, strict=True)) <= set(
         zip(model.names, model.definitions, strict=True)
     ):

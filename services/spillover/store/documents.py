@@ -6,6 +6,7 @@ import msgspec
 import sqlalchemy as sa
 
 from spillover.records import Record
+from spillover.store.database import upsert
 from spillover.store.tables import documents
 
 R = TypeVar("R", bound=Record)
@@ -13,9 +14,11 @@ R = TypeVar("R", bound=Record)
 
 def put(connection: sa.Connection, record: Record, name: str = "") -> None:
     """Replaces the record of this type and name."""
-    kind = type(record).__name__
-    connection.execute(documents.delete().filter_by(kind=kind, name=name))
-    connection.execute(documents.insert().values(kind=kind, name=name, body=msgspec.json.encode(record).decode()))
+    insert = upsert(connection, documents)
+    connection.execute(
+        insert.on_conflict_do_update(index_elements=["kind", "name"], set_={"body": insert.excluded.body}),
+        {"kind": type(record).__name__, "name": name, "body": msgspec.json.encode(record).decode()},
+    )
 
 
 def get(connection: sa.Connection, kind: type[R], name: str = "") -> R | None:

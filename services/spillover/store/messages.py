@@ -1,7 +1,8 @@
 """Writing and reading scored messages."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import compress
 from typing import NamedTuple
 
 import polars as pl
@@ -11,12 +12,12 @@ from spillover.errors import SpilloverError
 from spillover.frames import KEY, SCORED, in_order
 from spillover.records import SUPPLIED, ConstructModel
 from spillover.store import documents
-from spillover.store.database import execute_frame, revise, select_frame
+from spillover.store.changes import from_stored, outdate_windows, to_stored, touch
+from spillover.store.database import as_table, execute_frame, select_frame
 from spillover.store.tables import construct_scores, erased, messages, series
 
 AWAITING_RESCORE = "awaiting rescoring"
 NUMBERED = pl.Schema({"number": pl.Int64, "text": pl.String})
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 _with_series = messages.join(series, messages.c.channel == series.c.channel)
@@ -30,8 +31,8 @@ _visible = {name: messages.c[name] for name in SCORED} | {
 
 
 def _between(start: datetime | None, end: datetime | None) -> list[sa.ColumnElement[bool]]:
-    after = [messages.c.time >= (start - _EPOCH) // _MICROSECOND] if start else []
-    return after + ([messages.c.time < (end - _EPOCH) // _MICROSECOND] if end else [])
+    after = [messages.c.time >= to_stored(start)] if start else []
+    return after + ([messages.c.time < to_stored(end)] if end else [])
 
 
 class Erasure(NamedTuple):
@@ -43,53 +44,95 @@ class Erasure(NamedTuple):
     author: str = ""
 
 
+_ERASURES = pl.Schema(dict.fromkeys(Erasure._fields, pl.String))
+
+
+def numbered(connection: sa.Connection, numbers: pl.Series) -> sa.ColumnElement[bool]:
+    return messages.c.number.in_(sa.select(as_table(connection, numbers.to_frame("number"))))
+
+
+def _delete(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+    numbers = sa.select(messages.c.number).where(which)
+    connection.execute(construct_scores.delete().where(construct_scores.c.number.in_(numbers)))
+    connection.execute(messages.delete().where(which))
+
+
 def erase(connection: sa.Connection, erasures: Sequence[Erasure]) -> int:
     """Deletes messages for good: no later copy of one is stored. Gives the number that there were."""
-    count = 0
-    for erasure in erasures:
-        match = [messages.c[name] == value for name, value in erasure._asdict().items() if value]
-        if not match:
-            raise ValueError("an erasure must name a channel or an author")
-        numbers = sa.select(messages.c.number).where(*match)
-        connection.execute(construct_scores.delete().where(construct_scores.c.number.in_(numbers)))
-        count += connection.execute(messages.delete().where(*match)).rowcount
-        connection.execute(erased.delete().filter_by(**erasure._asdict()))
-        connection.execute(erased.insert().values(erasure._asdict()))
-        revise(connection)
+    if not all(map(any, erasures)):
+        raise ValueError("an erasure must name a channel or an author")
+    wanted, count = pl.DataFrame(erasures, _ERASURES, orient="row").unique(), 0
+    for alike in _by_pattern(wanted):
+        given = as_table(connection, alike)
+        match = sa.select(messages.c.number).join(given, sa.and_(*(messages.c[c.name] == c for c in given.c)))
+        if len(numbers := select_frame(connection, match, pl.Schema({"number": pl.Int64})).to_series()):
+            which = numbered(connection, numbers)
+            touch(connection, which, erasing=True)
+            outdate_windows(connection, which)
+            _delete(connection, which)
+            count += len(numbers)
+    if len(wanted):
+        execute_frame(
+            connection, erased.insert(), wanted.join(_erasures(connection, wanted), wanted.columns, how="anti")
+        )
     return count
 
 
+def drop_text(connection: sa.Connection, before: datetime) -> int:
+    """Drops the text of the messages before a time, keeping their scores, and counts them."""
+    which = *_between(None, before), messages.c.text.is_not(None)
+    if not connection.scalar(sa.select(sa.exists().where(*which))):
+        return 0
+    touch(connection, *which, erasing=True)
+    return connection.execute(messages.update().where(*which).values(text=None)).rowcount
+
+
+def _erasures(connection: sa.Connection, batch: pl.DataFrame) -> pl.DataFrame:
+    """Those that could concern the batch: of its ids, or of whole channels and authors."""
+    ids = as_table(connection, pl.concat([batch["id"], pl.Series("id", [""])]).unique().to_frame())
+    query = sa.select(*(erased.c[name] for name in _ERASURES)).join(ids, erased.c.id == ids.c.id)
+    return select_frame(connection, query, _ERASURES)
+
+
+def _by_pattern(erasures: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The erasures that name the same things, with only those columns."""
+    for used, alike in erasures.group_by(*((pl.col(name) != "").alias(f"by_{name}") for name in _ERASURES)):
+        yield alike.select(compress(_ERASURES, used))
+
+
+def _beside_held(connection: sa.Connection, scored: pl.DataFrame) -> pl.DataFrame:
+    """With the `number` of the stored message that has each one's key, and its columns as `NAME_held`."""
+    keys = as_table(connection, scored.select(KEY))
+    query = sa.select(messages.c.number, *(messages.c[name] for name in SCORED))
+    query = query.join(keys, sa.and_(*(messages.c[name] == keys.c[name] for name in KEY)))
+    held = select_frame(connection, query, pl.Schema([("number", pl.Int64), *SCORED.items()]))
+    return scored.join(held, KEY, how="left", suffix="_held", maintain_order="left")
+
+
 def write(connection: sa.Connection, scored: pl.DataFrame) -> pl.DataFrame:
-    """Stores each message in place of any with its key, unless that was edited later, or erased.
+    """Stores each message in place of any with its key, unless that is the same, was edited later, or was erased.
 
     Gives those that it stored, with their `number`.
     """
     scored = scored.sort("edited", maintain_order=True).filter(pl.struct(KEY).is_last_distinct())
-    gone = select_frame(connection, sa.select(erased), pl.Schema(dict.fromkeys(Erasure._fields, pl.String)))
-    for pattern in gone.select(pl.all() != "").unique().rows():
-        on = [name for name, used in zip(Erasure._fields, pattern, strict=True) if used]
-        scored = scored.join(
-            gone.filter(pl.all_horizontal((pl.col(n) != "") == (n in on) for n in Erasure._fields)),
-            on,
-            how="anti",
-            maintain_order="left",
-        )
-    later = sa.select(*(messages.c[name] for name in KEY), messages.c.edited).where(
-        messages.c.edited.is_not(None), messages.c.channel.in_(scored["channel"].unique())
-    )
-    edits = select_frame(connection, later, pl.Schema({name: SCORED[name] for name in (*KEY, "edited")}))
-    stale = pl.col("edited_right").is_not_null() & (pl.col("edited") < pl.col("edited_right")).fill_null(True)
-    scored = scored.join(edits, KEY, how="left", maintain_order="left").filter(~stale).drop("edited_right")
-    if len(scored):
-        revise(connection)
-    claim_series(connection, scored)
-    same_key = [messages.c[name] == sa.bindparam(name) for name in KEY]
-    replaced = sa.select(messages.c.number).where(*same_key).scalar_subquery()
-    execute_frame(connection, construct_scores.delete().where(construct_scores.c.number == replaced), scored)
-    execute_frame(connection, messages.delete().where(*same_key), scored)
-    execute_frame(connection, messages.insert(), scored.select(SCORED.names()))
-    newest = sa.select(messages.c.number).order_by(messages.c.number.desc()).limit(len(scored))
-    return scored.with_columns(select_frame(connection, newest, pl.Schema({"number": pl.Int64})).to_series().reverse())
+    for alike in _by_pattern(_erasures(connection, scored)):
+        scored = scored.join(alike, alike.columns, how="anti", maintain_order="left")
+    stale = pl.col("edited_held").is_not_null() & (pl.col("edited") < pl.col("edited_held")).fill_null(True)
+    same = pl.all_horizontal(pl.col(name).eq_missing(pl.col(f"{name}_held")) for name in SCORED if name not in KEY)
+    fresh = _beside_held(connection, scored).filter(~stale & ~same)
+    if fresh.is_empty():
+        return fresh.select(*scored.columns, "number")
+    claim_series(connection, fresh)
+    if len(replaced := fresh["number"].drop_nulls()):
+        touch(connection, numbered(connection, replaced))
+        if len(moved := fresh.filter(pl.col("time") != pl.col("time_held"))):
+            outdate_windows(connection, numbered(connection, moved["number"]))
+        _delete(connection, numbered(connection, replaced))
+    execute_frame(connection, messages.insert(), fresh.select(SCORED.names()))
+    # Writers take turns, so a batch's numbers are consecutive.
+    last = connection.execute(sa.select(sa.func.max(messages.c.number))).scalar_one()
+    touch(connection, messages.c.number.between(last - len(fresh) + 1, last))
+    return fresh.select(*scored.columns, number=pl.int_range(last - len(fresh), last) + 1)
 
 
 def claim_series(connection: sa.Connection, scored: pl.DataFrame) -> None:
@@ -146,7 +189,7 @@ def read(connection: sa.Connection, start: datetime | None = None, end: datetime
 
 def latest_time(connection: sa.Connection, before: datetime | None = None) -> datetime | None:
     time = connection.scalar(sa.select(sa.func.max(messages.c.time)).where(*_between(None, before)))
-    return None if time is None else _EPOCH + time * _MICROSECOND
+    return None if time is None else from_stored(time)
 
 
 def count(connection: sa.Connection, start: datetime | None = None) -> int:
@@ -162,10 +205,16 @@ def count_unscored(connection: sa.Connection) -> dict[str, int]:
     return dict(connection.execute(query).all())
 
 
+def _rescoring(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+    touch(connection, which)
+    outdate_windows(connection, which)
+
+
 def adopt_model(connection: sa.Connection, model: str) -> int:
     """Makes this the model of every channel whose scores were not supplied, and counts the scores to be redone."""
-    revise(connection)
-    connection.execute(series.update().where(series.c.model != SUPPLIED).values(model=model))
+    changing = series.c.model.not_in([SUPPLIED, model])
+    _rescoring(connection, messages.c.channel.in_(sa.select(series.c.channel).where(changing)))
+    connection.execute(series.update().where(changing).values(model=model))
     return connection.execute(sa.select(sa.func.count()).select_from(_with_series).where(~_current)).scalar_one()
 
 
@@ -178,7 +227,7 @@ def outdated(connection: sa.Connection, below: int | None, limit: int) -> pl.Dat
 
 def write_toxicity(connection: sa.Connection, scores: pl.DataFrame) -> None:
     """Replaces `toxicity`, `model`, `language` and `unscored`, by `number`."""
-    revise(connection)
+    _rescoring(connection, numbered(connection, scores["number"]))
     values: dict[str, object] = {
         name: sa.bindparam(f"new_{name}") for name in ("toxicity", "model", "language", "unscored")
     }
