@@ -8,7 +8,6 @@ Both score the last 10%, which neither was trained on. Moves are in standard dev
 import argparse
 from pathlib import Path
 
-import msgspec
 import polars as pl
 
 from spillover.ingest.files import read_messages
@@ -42,9 +41,9 @@ def main() -> None:
     messages, _ = read_messages([parser.parse_args().file])
     half, most = len(messages) // 2, len(messages) * 9 // 10
     old = train([messages["text"][:half]])
-    new = train([messages["text"][:most]], previous=old)
-    rotated = Vectors(new.matrix, msgspec.structs.replace(new.description, calibration={}))
-    for name, model in {"Rotated only": rotated, "Rotated and calibrated": new}.items():
+    texts = messages["text"][:most]
+    models = {"Trained afresh": train([texts]), "Trained as the next version": train([texts], previous=old)}
+    for name, model in models.items():
         print(
             name, *(f"{measure} {value:.3f}" for measure, value in moves(messages[most:], old, model).items()), sep="; "
         )

@@ -36,7 +36,10 @@ PlainMean = Annotated[
     bool, Option("--plain-mean", help="The paper's recipe: two words, and no weights", rich_help_panel=_DEFINING)
 ]
 By = Annotated[
-    str | None, Option(metavar="COLUMN", help="Group by this column, or by the settings' `topic` or `kind` of channel")
+    str | None,
+    Option(
+        metavar="COLUMN", help="Group by this column, or by the channels' `group`, `topic` or `kind` in the settings"
+    ),
 ]
 Groups = Annotated[
     list[str] | None, Option("--group", metavar="NAME=CHANNEL,CHANNEL", help="A group of channels; repeat it for each")

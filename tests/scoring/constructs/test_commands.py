@@ -64,8 +64,16 @@ def test_validation_puts_the_right_construct_above_length(stream):
     assert '"uncivil" counts as 1' in said
 
 
-@pytest.mark.parametrize("grouping", [("--by", "side"), ("--group", "left=a", "--group", f"right={MARKUP}")])
+def test_validation_scores_a_sample_for_toxicity_if_the_file_has_none(stream):
+    run("validate", "--toxicity-sample", 60)
+    assert pl.read_csv("out/validation.csv").filter(criterion="toxicity")["messages"].unique().to_list() == [60]
+
+
+@pytest.mark.parametrize(
+    "grouping", [("--by", "side"), ("--by", "group"), ("--group", "left=a", "--group", f"right={MARKUP}")]
+)
 def test_the_timeline_finds_a_planted_peak_and_keeps_a_gap(stream, grouping):
+    Path("spillover.toml").write_text(f'channels = {{a.group = "left", "{MARKUP}".group = "right"}}')
     said = run("timeline", "--construct", "hate", "--election", "2024-06-13", *grouping)
     days = pl.read_csv("out/timeline.csv").with_columns(pl.col("start").str.head(10))
     assert days.filter(group="left", rank=1)["start"].item() == "2024-06-13"

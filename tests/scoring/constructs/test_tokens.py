@@ -1,3 +1,5 @@
+import unicodedata
+
 import polars as pl
 import pytest
 from hypothesis import given
@@ -24,6 +26,12 @@ from spillover.scoring.constructs.tokens import tokenise
 )
 def test_words_keep_accents_hashtags_and_scripts(text, words):
     assert tokenise(pl.Series([text], dtype=pl.String)).to_list() == [words]
+
+
+def test_every_character_reads_as_its_normal_form():
+    texts = [f"e{chr(code)}" for code in (*range(0xD800), *range(0xE000, 0x20000)) if chr(code).isprintable()]
+    normal = [unicodedata.normalize("NFKC", text) for text in texts]
+    assert tokenise(pl.Series(texts)).equals(tokenise(pl.Series(normal)))
 
 
 @given(st.lists(st.text()))

@@ -8,7 +8,7 @@ from spillover.presentation.constructs.study import Study
 from spillover.progress import Progress
 from spillover.runtime.construct_studies.corpus import read_texts, small_corpus
 from spillover.runtime.construct_studies.groups import Grouping
-from spillover.scoring.constructs.comparison import compare, train_groups
+from spillover.scoring.constructs.comparison import DRAWN_SHARE, compare, train_groups
 from spillover.scoring.constructs.definitions import check_name
 from spillover.settings import Settings
 
@@ -26,10 +26,14 @@ def study(
         raise SpilloverError(f"There is only one group, {next(iter(texts))}. A comparison needs two or more.")
     models = train_groups(texts, name, settings.constructs, range(seeds), progress)
     result = compare(models, name, settings.constructs, top)
-    notes = [f"Messages: {file.name}. Each group has its own model for each of the seeds 0 to {seeds - 1}.", *left_out]
-    for group, (vectors, *_) in models.items():
-        notes.append(f"{group}: {vectors.description.messages:,} messages; {name} = {result.constructs[group]}")
-        notes += small_corpus(f"the group {group}", vectors, settings)
-    notes.append("Seeds show the noise of training, not that of the sample: a word that few people use can still hold.")
+    notes = [
+        f"Messages: {file.name}. Each group has a model for each of {seeds} seeds, each from a random "
+        f"{DRAWN_SHARE:.0%} of its messages.",
+        *left_out,
+    ]
+    for group, messages in texts.items():
+        notes.append(f"{group}: {messages.count():,} messages; {name} = {result.constructs[group]}")
+        notes += small_corpus(f"the group {group}", messages.count(), settings)
+    notes.append("Some words hold by chance, even between two random halves of one group. Read the list as a whole.")
     found = findings(name, result.words, list(models), result.shared, top)
     return Study("compare", f"What {name} means to each group", found, {"comparison.csv": result.words}, notes)

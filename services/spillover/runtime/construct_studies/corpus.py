@@ -39,7 +39,7 @@ def train_model(
         progress=progress,
     )
     vectors.save(out)
-    notes = small_corpus("the corpus", vectors, settings)
+    notes = small_corpus("the corpus", vectors.description.messages, settings)
     for name in construct_names(settings.constructs):
         try:
             notes += definitions(ConstructScorer(vectors, settings.constructs, [name]))
@@ -67,7 +67,7 @@ def provenance(file: Path, scorer: ConstructScorer, settings: Settings) -> list[
     return [
         f"Messages: {file.name}. Model: {scorer.version}, trained on {vectors.description.messages:,} messages.",
         *definitions(scorer),
-        *small_corpus("the model's corpus", vectors, settings),
+        *small_corpus("the model's corpus", vectors.description.messages, settings),
     ]
 
 
@@ -75,11 +75,10 @@ def definitions(scorer: ConstructScorer) -> list[str]:
     return [f"{construct.name} = {construct}" for construct in scorer.constructs]
 
 
-def small_corpus(subject: str, vectors: Vectors, settings: Settings) -> list[str]:
+def small_corpus(subject: str, messages: int, settings: Settings) -> list[str]:
     """A warning, if one is due."""
-    messages, wanted = vectors.description.messages, settings.constructs.min_messages
+    wanted = settings.constructs.min_messages
     warning = (
-        f"Warning: {subject} has {messages:,} messages with words, and the method wants about {wanted:,}. "
-        "Its vectors are noisy."
+        f"Warning: {subject} has {messages:,} messages, and the method wants about {wanted:,}. Its vectors are noisy."
     )
     return [warning] if messages < wanted else []

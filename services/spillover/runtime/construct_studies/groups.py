@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from spillover.errors import SpilloverError
-from spillover.settings import Settings
+from spillover.settings import ChannelLabels, Settings
 
 _MOST_GROUPS = 8
 
@@ -42,7 +42,7 @@ class Grouping:
     def _values(self, rows: pl.DataFrame, settings: Settings) -> pl.Series:
         if self.column in rows.columns:
             return rows[str(self.column)].cast(pl.String).str.strip_chars().replace("", None)
-        if self.column not in (None, "topic", "kind") or "channel" not in rows.columns:
+        if self.column not in (None, *ChannelLabels.model_fields) or "channel" not in rows.columns:
             raise SpilloverError(
                 f"The file has no column {self.column or 'channel'} to group by. It has: {', '.join(rows.columns)}."
             )

@@ -1,6 +1,5 @@
 """Putting one model in another's terms."""
 
-import msgspec
 import numpy as np
 import polars as pl
 from scipy.linalg import orthogonal_procrustes
@@ -13,6 +12,8 @@ from spillover.scoring.constructs.vectors import Vectors
 from spillover.settings import ConstructSettings
 
 _ANCHORS = 5_000
+_INERTIA = 0.5
+"""The earlier version's share in a known word's vector."""
 
 
 def rotate(vectors: Vectors, onto: Vectors) -> Vectors:
@@ -22,17 +23,19 @@ def rotate(vectors: Vectors, onto: Vectors) -> Vectors:
     if not len(ours):
         raise SpilloverError("The two models have no word in common, so they cannot be aligned. Train them apart.")
     rotation, _ = orthogonal_procrustes(unit(vectors.matrix[ours]), unit(onto.matrix[theirs[ours]]))
-    return Vectors(vectors.matrix @ rotation, msgspec.structs.replace(vectors.description, aligned_to=onto.version))
+    return Vectors(vectors.matrix @ rotation, vectors.description).described(aligned_to=onto.version)
 
 
 def succeed(vectors: Vectors, previous: Vectors, texts: pl.Series, settings: ConstructSettings) -> Vectors:
     """`vectors` as the next version of `previous`: on `texts`, each construct keeps its scores' mean and spread.
 
-    Rotation changes no cosine. Their level does change with the size of the corpus, so that is corrected apart.
+    Rotation changes no cosine, but it lets a known word move only part of the way to its new place, which steadies
+    each channel's scores. What is left of the change in level and spread is corrected for each construct.
     """
-    turned = rotate(vectors, previous)
-    description = msgspec.structs.replace(turned.description, language=previous.description.language)
-    turned = Vectors(turned.matrix, description)
+    turned = rotate(vectors, previous).described(language=previous.description.language)
+    earlier = previous.rows(pl.Series(turned.description.words))
+    known = earlier >= 0
+    turned.matrix[known] = (1 - _INERTIA) * turned.matrix[known] + _INERTIA * previous.matrix[earlier[known]]
     calibration = {}
     for name in construct_names(settings):
         try:
@@ -43,4 +46,4 @@ def succeed(vectors: Vectors, previous: Vectors, texts: pl.Series, settings: Con
         if len(both) > 1 and both.std(axis=0).all():
             factor = both[:, 0].std() / both[:, 1].std()
             calibration[new.keys[0]] = float(factor), float(both[:, 0].mean() - factor * both[:, 1].mean())
-    return Vectors(turned.matrix, msgspec.structs.replace(description, calibration=calibration))
+    return turned.described(calibration=calibration)

@@ -22,7 +22,7 @@ class ConstructScorer:
         self.names = tuple(dict.fromkeys(names)) or construct_names(settings)
         self.constructs = tuple(resolve(name, vectors, settings) for name in self.names)
         self.space = Space(vectors, plain_mean=settings.plain_mean)
-        self.directions = np.array([self.space.construct(construct) for construct in self.constructs])
+        self._directions = np.array([self.space.construct(construct) for construct in self.constructs])
         self.keys = tuple(f"{'plain' if settings.plain_mean else 'weighted'}:{c.source}" for c in self.constructs)
         self._calibration = np.array([vectors.description.calibration.get(key, (1.0, 0.0)) for key in self.keys])
         digest = hashlib.sha256(msgspec.json.encode((self.constructs, self.keys))).hexdigest()
@@ -34,6 +34,6 @@ class ConstructScorer:
         for start in range(0, len(texts), _SLICE):
             messages = self.space.messages(texts.slice(start, _SLICE))
             # BLAS rounds differently for different batch sizes, and a score must not depend on its batch.
-            cosines[start : start + _SLICE] = np.einsum("md,cd->mc", messages, self.directions)
+            cosines[start : start + _SLICE] = np.einsum("md,cd->mc", messages, self._directions)
         factor, offset = self._calibration.T
         return pl.DataFrame((cosines * factor + offset).clip(-1, 1), list(self.names), orient="row").fill_nan(None)

@@ -53,4 +53,4 @@ class Space:
 def unit(vectors: Matrix) -> Matrix:
     """Scaled to length 1 along the last axis; NaN where the length is 0."""
     with np.errstate(invalid="ignore"):
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+        return np.asarray(vectors / np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None])

@@ -40,15 +40,14 @@ def train(
     """
     with tempfile.TemporaryDirectory(prefix="spillover-") as folder:
         corpus = spool(batches, Path(folder), progress)
-        vectors = fit(corpus, seed=seed, threads=threads, progress=progress)
+        vectors = _fit(corpus, seed=seed, threads=threads, progress=progress)
         if previous is None:
             return vectors
         sample = pl.Series(itertools.islice(corpus, _CALIBRATION_TEXTS))
         return succeed(vectors, previous, sample, settings or ConstructSettings())
 
 
-def fit(corpus: Corpus, *, seed: int, threads: int, progress: Progress, task: str = "Training word vectors") -> Vectors:
-    """Vectors for a spooled corpus."""
+def _fit(corpus: Corpus, *, seed: int, threads: int, progress: Progress) -> Vectors:
     from gensim.models import FastText
 
     counts = _vocabulary(corpus)
@@ -66,7 +65,7 @@ def fit(corpus: Corpus, *, seed: int, threads: int, progress: Progress, task: st
         workers=threads,
     )
     model.build_vocab_from_freq(counts)
-    passes = _Passes(corpus, EPOCHS, partial(progress, task))
+    passes = _Passes(corpus, EPOCHS, partial(progress, "Training word vectors"))
     model.train(passes, total_examples=passes.total, epochs=1)
     if passes.error:
         raise passes.error

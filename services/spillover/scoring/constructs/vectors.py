@@ -74,6 +74,10 @@ class Vectors:
         """Each word's row of the matrix, or -1."""
         return words.cast(self._vocabulary, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
+    def described(self, **changes: object) -> "Vectors":
+        """The same array, with these fields of its description changed."""
+        return Vectors(self.matrix, msgspec.structs.replace(self.description, **changes))
+
     def save(self, folder: Path) -> None:
         """Write the model. The index is swapped in last, so a crash leaves the folder's earlier model whole."""
         folder.mkdir(parents=True, exist_ok=True)
