@@ -1,0 +1,110 @@
+"""From hits to alerts and incidents. A hit that is offered again changes nothing, so any time can be looked at twice."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from statistics import median_low
+
+import polars as pl
+from msgspec.structs import replace
+
+from spillover.alerting.calendar import BASELINE, sensitivity_at
+from spillover.alerting.hits import SENSITIVITIES, Hit, Subject
+from spillover.alerting.incidents import Episode, incident_of
+from spillover.alerting.surge.scales import SLOW, SUDDEN
+from spillover.records import Alert, Channel
+from spillover.settings import Election, Sensitivity
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+class Ledger:
+    """The episodes so far. `outages` are `OUTAGES`."""
+
+    def __init__(self, episodes: Iterable[Episode], outages: pl.DataFrame, directory: Mapping[str, Channel]) -> None:
+        self._directory = directory
+        self._episodes: dict[Subject, list[Episode]] = defaultdict(list)
+        for episode in episodes:
+            self._episodes[episode.subject].append(episode)
+        self._outages: dict[str, list[tuple[datetime, datetime]]] = defaultdict(list)
+        for channel, start, end in outages.select("channel", "start", "end").sort("start").rows():
+            self._outages[channel].append((start, end))
+
+    def enter(
+        self, hits: Iterable[Hit], usual: Sensitivity, elections: Sequence[Election], live_from: datetime = _NEVER
+    ) -> None:
+        """An alert is historical for as long as all of its hits are earlier than `live_from`."""
+        for hit in sorted(hits, key=lambda hit: (hit.time, hit.subject)):
+            if SENSITIVITIES.index(hit.needs) > SENSITIVITIES.index(sensitivity_at(hit.time, usual, elections)):
+                continue
+            historical = hit.backfill or hit.time < live_from
+            episodes = self._episodes[hit.subject]
+            for place, episode in enumerate(episodes):
+                if episode.alert.start - hit.calm <= hit.time <= self._end(episode):
+                    episodes[place] = _continued(episode, hit, historical)
+                    break
+            else:
+                if not self._is_echo(hit):
+                    episodes.append(self._opened(hit, historical))
+
+    def episodes(self, now: datetime) -> list[Episode]:
+        """Oldest first, each with its end if that has come by this event time."""
+        ends = ((episode, self._end(episode)) for episodes in self._episodes.values() for episode in episodes)
+        closed = (replace(each, alert=replace(each.alert, end=end if end <= now else None)) for each, end in ends)
+        return sorted(closed, key=lambda episode: (episode.alert.start, episode.alert.id))
+
+    def _end(self, episode: Episode) -> datetime:
+        """When it will have been calm for long enough, in half of its channels, while they were being collected."""
+        alert = episode.alert
+        if alert.end or alert.kind in ("edge", "influence"):
+            return alert.end or episode.last + episode.calm
+        ends = []
+        for channel in alert.others or (alert.channel,):
+            calm_from = episode.last
+            for start, end in self._outages.get(channel, ()):
+                if start < calm_from + episode.calm:
+                    calm_from += max(end - max(start, episode.last), timedelta(0))
+            ends.append(calm_from + episode.calm)
+        # A channel that is no longer watched is in an outage for ever.
+        return min(median_low(ends), episode.last + BASELINE / 2)
+
+    def _is_echo(self, hit: Hit) -> bool:
+        """A sudden surge also fills the longer windows that follow it."""
+        if (hit.subject.kind, hit.subject.detail) != ("surge", SLOW):
+            return False
+        sudden = self._episodes.get(hit.subject._replace(detail=SUDDEN), ())
+        return any(hit.onset <= episode.last and episode.alert.onset <= hit.time for episode in sudden)
+
+    def _opened(self, hit: Hit, historical: bool) -> Episode:
+        kind, scope, channel, signal, _ = hit.subject
+        start = (hit.time.replace(microsecond=0) + timedelta(seconds=kind in ("surge", "relay"))).astimezone(UTC)
+        name = f"{start:%Y%m%dT%H%M}-{sha256(repr(tuple(hit.subject)).encode()).hexdigest()[:8]}"
+        alert = Alert(
+            id=name,
+            incident=name,
+            kind=kind,
+            scope=scope,
+            channel=channel,
+            signal=signal,
+            onset=hit.onset,
+            start=start,
+            end=None,
+            historical=historical,
+            **hit.account()._asdict(),
+        )
+        new = Episode(subject=hit.subject, alert=alert, last=hit.time, calm=hit.calm, strength=hit.strength)
+        earlier = (episode for episodes in self._episodes.values() for episode in episodes)
+        going = [episode for episode in earlier if episode.alert.start <= start <= episode.last + episode.calm]
+        return replace(new, alert=replace(alert, incident=incident_of(new, going, self._directory)))
+
+
+def _continued(episode: Episode, hit: Hit, historical: bool) -> Episode:
+    alert = episode.alert
+    if hit.time > episode.last:
+        alert = replace(alert, end=None, historical=alert.historical and historical)
+    if hit.strength > episode.strength:
+        account = hit.account()
+        if alert.severity == "warning" or account.severity == "critical":
+            alert = replace(alert, **account._asdict())
+    return replace(episode, alert=alert, last=max(episode.last, hit.time), strength=max(episode.strength, hit.strength))
