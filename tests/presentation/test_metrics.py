@@ -78,7 +78,7 @@ def test_series_are_bounded_and_keep_the_channels_that_have_edges(monkeypatch):
     rows = [(str(name), 0, 0.1) for name in range(10) for _ in range(20 - name)]
     edges = [edge(*pair) for pair in ("89", "98", "79", "97")]
     series = scrape(Snapshots(View(analysis_of(messages_of(rows), edges))))
-    assert labels(series, "spillover_channel_") == {("7",), ("8",), ("9",)}
+    assert labels(series, "spillover_channel_messages") == {("7",), ("8",), ("9",)}
     assert labels(series, "spillover_recent_channel_") == {("0",), ("1",), ("2",)}
     assert len(labels(series, "spillover_edge_")) == 3
     assert (series["spillover_omitted", "channels"], series["spillover_omitted", "edges"]) == (7, 1)

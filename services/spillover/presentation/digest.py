@@ -1,6 +1,7 @@
 """What pages and metrics derive from one `Analysis`. Each part is worked out when first asked for, and once."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -10,8 +11,10 @@ import polars as pl
 
 from spillover.frames import Analysis, construct_names
 from spillover.presentation.evidence import message_pairs
+from spillover.presentation.names import Names
 from spillover.presentation.trend import Steps, channel_trends, trend
 from spillover.records import BIN, TOXIC_ABOVE, ChannelMeasures, Edge, Network, Relay
+from spillover.settings import Election
 
 RANKED_FROM = 30
 """Scored messages that a channel needs before its mean is compared with others'."""
@@ -27,6 +30,13 @@ def _most_steps(messages: int) -> int:
 @dataclass(frozen=True)
 class Digest:
     analysis: Analysis
+    elections: Sequence[Election] = ()
+    root: str | None = None
+    """Of the console's paths, where there is a console."""
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.analysis.directory, self.root)
 
     @property
     def network(self) -> Network:

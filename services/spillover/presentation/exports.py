@@ -1,5 +1,6 @@
 """The folder that `analyze` and `export` write."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -13,6 +14,7 @@ from spillover.presentation.gexf import write_gexf
 from spillover.presentation.report import report
 from spillover.presentation.tables import write_csv
 from spillover.records import ChannelMeasures, Edge, Manifest, Network, Relay
+from spillover.settings import Election
 
 _MANIFEST = "manifest.json"
 _OPTIONAL = {"periods.csv", "changes.csv"}
@@ -22,7 +24,14 @@ class _Listing(msgspec.Struct):
     files: list[str]
 
 
-def write_results(analysis: Analysis, manifest: Manifest, out: Path, changes: pl.DataFrame | None = None) -> None:
+def write_results(
+    analysis: Analysis,
+    manifest: Manifest,
+    out: Path,
+    changes: pl.DataFrame | None = None,
+    *,
+    elections: Sequence[Election] = (),
+) -> None:
     """Put every file in place, or none. `changes` is the difference between consecutive periods."""
     simulated = analysis.simulated or manifest.simulated
     marks = {"simulated": "true"} if simulated else {}
@@ -33,7 +42,7 @@ def write_results(analysis: Analysis, manifest: Manifest, out: Path, changes: pl
         first = ("channel", "id", "time", "text", "toxicity")
         analysis.messages.select(*first, pl.exclude(first)).write_parquet(folder / "messages.parquet", metadata=marks)
         write_gexf(analysis.network, folder / "network.gexf", simulated)
-        (folder / "report.html").write_text(report(analysis, manifest, changes), "utf-8", errors="replace")
+        (folder / "report.html").write_text(report(analysis, manifest, changes, elections), "utf-8", errors="replace")
         described = msgspec.to_builtins(manifest) | {
             "simulated": simulated,
             "network": _summary(analysis.network),

@@ -1,16 +1,19 @@
 """Whether what a live system shows can be trusted at this moment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
 from spillover.frames import Analysis
 from spillover.presentation import wording
-from spillover.records import Status
+from spillover.records import CollectorHealth, Status
+from spillover.settings import Election
 
-State = Literal["live", "waiting", "stale", "failing"]
+State = Literal["live", "waiting", "incomplete", "stale", "failing"]
 
 STALE_AFTER = timedelta(hours=1)
+SILENT_AFTER = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -18,26 +21,31 @@ class Health:
     status: Status | None
     """None if the system could not say how it is doing."""
     analysis: Analysis | None
+    elections: Sequence[Election] = ()
 
     @property
     def simulated(self) -> bool:
         return any(part.simulated for part in (self.status, self.analysis) if part)
 
-    def _age(self, time: datetime | None) -> timedelta | None:
+    def age(self, time: datetime | None) -> timedelta | None:
         return max(self.status.now - time, timedelta()) if self.status and time else None
 
     @property
     def data_age(self) -> timedelta | None:
-        return self._age(self.status.latest_message if self.status else None)
+        return self.age(self.status.latest_message if self.status else None)
 
     @property
     def network_age(self) -> timedelta | None:
-        return self._age(self.analysis.network.end if self.analysis else None)
+        return self.age(self.analysis.network.end if self.analysis else None)
 
     @property
     def current(self) -> bool:
         """Whether the network is recent enough to speak for the present."""
         return self.network_age is not None and self.network_age <= STALE_AFTER
+
+    def during(self, election: Election) -> bool | None:
+        start, end = election.period
+        return start <= self.status.now < end if self.status else None
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -52,9 +60,36 @@ class Health:
         return [text.format(wording.duration(age)) for age, text in sentences if age and age > STALE_AFTER]
 
     @property
+    def collectors(self) -> tuple[CollectorHealth, ...]:
+        return self.status.collectors if self.status else ()
+
+    def fault(self, collector: CollectorHealth) -> str | None:
+        """Why it may be missing messages now, to follow its name."""
+        reported, answered = self.age(collector.reported), self.age(collector.succeeded)
+        if reported and reported > SILENT_AFTER:
+            return f"has been silent for {wording.duration(reported)}"
+        if collector.daily_cap and (collector.read_today or 0) >= collector.daily_cap:
+            return f"has reached its cap of {wording.counted(collector.daily_cap, 'post')} a day"
+        if answered is None:
+            return "has had no answer from its platform yet"
+        if answered > SILENT_AFTER:
+            return f"has had no answer from its platform for {wording.duration(answered)}"
+        return f"reports {wording.counted(len(collector.faults), 'fault')}" if collector.faults else None
+
+    @property
+    def gaps(self) -> list[str]:
+        """Other collectors keep the latest message fresh, so each is judged alone."""
+        faults = ((wording.platform(collector.platform), self.fault(collector)) for collector in self.collectors)
+        return [
+            f"The {name} collector {fault}. What it misses is unknown, not calm." for name, fault in faults if fault
+        ]
+
+    @property
     def state(self) -> State:
         if self.problems:
             return "failing"
         if self.warnings:
             return "stale"
+        if self.gaps:
+            return "incomplete"
         return "live" if self.analysis else "waiting"

@@ -10,11 +10,12 @@ from prometheus_client.metrics_core import Metric as Family
 
 from spillover.presentation.digest import Digest
 from spillover.presentation.health import Health
-from spillover.records import ChannelMeasures, Edge, Status
+from spillover.records import ChannelMeasures, CollectorHealth, Edge, Status
 
 MOST = 500
 """Edges, and channels, that get series of their own."""
 _MOST_REASONS = 20
+_ALERT_LABELS = ("kind", "scope", "channel", "signal", "severity", "incident")
 
 Source = TypeVar("Source")
 Sample = tuple[tuple[str, ...], float | None]
@@ -90,6 +91,44 @@ def _reasons(health: Health) -> list[Sample]:
     return [((reason,), counts[reason]) for reason in sorted(counts, key=lambda at: -counts[at])[:_MOST_REASONS]]
 
 
+def _collector(name: str, help: str, read: Callable[[Health, CollectorHealth], float | None]) -> Metric[Health]:
+    def samples(health: Health) -> list[Sample]:
+        return [((collector.platform,), read(health, collector)) for collector in health.collectors]
+
+    return Metric(f"spillover_collector_{name}", help, ("platform",), samples)
+
+
+def _alerts(health: Health) -> list[Sample]:
+    """Two new edges of one source have the same labels, and so share a series."""
+    alerts = sorted(health.status.alerts if health.status else (), key=lambda alert: alert.severity != "critical")
+    series = dict.fromkeys(tuple(getattr(alert, name) for name in _ALERT_LABELS) for alert in alerts)
+    return [(labels, 1) for labels in list(series)[:MOST]]
+
+
+def _open_alerts(health: Health) -> list[Sample]:
+    if health.status is None:
+        return []
+    severities = [alert.severity for alert in health.status.alerts]
+    return [((severity,), severities.count(severity)) for severity in ("warning", "critical")]
+
+
+def _elections(health: Health) -> list[Sample]:
+    """Two rounds may share a name."""
+    if health.status is None:
+        return []
+    going = {election.name for election in health.elections if health.during(election)}
+    return [((name,), name in going) for name in dict.fromkeys(election.name for election in health.elections)]
+
+
+def _labels(digest: Digest) -> list[Sample]:
+    names = [
+        *(name for edge in digest.edges[:MOST] for name in (edge.source, edge.target)),
+        *(channel.channel for channel in digest.foremost[:MOST]),
+        *(hour["channel"] for hour in _active(digest)),
+    ]
+    return [((name, digest.names.label(name)), 1) for name in dict.fromkeys(names)]
+
+
 def _made_by(digest: Digest) -> list[Sample]:
     return [((digest.network.method, digest.network.signal, ",".join(digest.network.models)), 1)]
 
@@ -135,6 +174,17 @@ SYSTEM: Sequence[Metric[Health]] = (
     _status("estimates_total", "Networks estimated since the process started", lambda s: s.estimates),
     _status("skipped_ticks_total", "Ticks passed over while an estimate was running", lambda s: s.skipped_ticks),
     _status("estimate_duration_seconds", "How long the latest estimate took", lambda s: s.estimate_seconds),
+    Metric("spillover_alert_active", "An open alert that is neither muted nor historical; always 1", _ALERT_LABELS,
+           _alerts),
+    Metric("spillover_alerts_open", "Open alerts that are neither muted nor historical", ("severity",), _open_alerts),
+    Metric("spillover_election_active", "1 during the election period", ("election",), _elections),
+    _collector("report_age_seconds", "Time since the collector last reported", lambda h, c: _seconds(h.age(c.reported))),
+    _collector("success_age_seconds", "Time since the platform last answered",
+               lambda h, c: _seconds(h.age(c.succeeded))),
+    _collector("watched", "Entries of the watchlist", lambda _, c: c.watched),
+    _collector("faults", "Entries that cannot be collected", lambda _, c: len(c.faults)),
+    _collector("read_today", "Posts read since midnight UTC, where reading costs money", lambda _, c: c.read_today),
+    _collector("daily_cap", "The most posts that are read in a day", lambda _, c: c.daily_cap),
 )
 
 NETWORK: Sequence[Metric[Digest]] = (
@@ -160,6 +210,8 @@ NETWORK: Sequence[Metric[Digest]] = (
     _edge("q_value", "The lowest false-discovery rate at which the edge passes", lambda e: e.q_value),
     _edge("effect", "Change in the target's mean score when the source is 1 SD above its usual", lambda e: e.effect),
     _edge("copying_ratio", "Share of the edge's evidence that is relayed text", lambda e: e.copying),
+    Metric("spillover_channel_info", "The name to show for a channel that has a series; always 1",
+           ("channel", "label"), _labels),
     _channel("messages", "Messages in the span", lambda c: c.messages),
     _channel("toxicity", "Mean toxicity over the span", lambda c: c.toxicity),
     _channel("toxic_ratio", "Share of the span's scored messages above 0.5", lambda c: c.toxic_share),

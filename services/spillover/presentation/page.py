@@ -34,7 +34,7 @@ _templates = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     auto_reload=False,
 )
-_templates.filters.update(wording.FILTERS)
+_templates.filters.update({function.__name__: function for function in wording.FILTERS})
 _json = msgspec.json.Encoder(enc_hook=lambda array: array.tolist())
 _templates.policies.update({"json.dumps_function": lambda value: _json.encode(value).decode(), "json.dumps_kwargs": {}})
 

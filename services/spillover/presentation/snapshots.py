@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from threading import Lock
@@ -19,6 +19,7 @@ from spillover.presentation.health import Health
 from spillover.presentation.placement import Places
 from spillover.presentation.sections import CLOSING, sections
 from spillover.records import Status
+from spillover.settings import Election
 
 SECTIONS = ["now", "network", "day", "findings", "edges", "trend", "channels", "relays", *CLOSING]
 
@@ -61,8 +62,9 @@ class Snapshot:
 class Snapshots:
     """The latest snapshot of a view, and a Prometheus collector over it."""
 
-    def __init__(self, view: LiveView) -> None:
+    def __init__(self, view: LiveView, elections: Sequence[Election] = ()) -> None:
         self._view = view
+        self._elections = elections
         self._latest: Snapshot | None = None
         self._lock = Lock()
 
@@ -85,7 +87,7 @@ class Snapshots:
             # A store that is down must show as failing, not take the page and the metrics with it.
             logger.exception("The status could not be read")
             status = None
-        return Health(status, analysis)
+        return Health(status, analysis, self._elections)
 
     def collect(self) -> list[Family]:
         health = self.health()

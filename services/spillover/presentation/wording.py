@@ -76,12 +76,17 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
+def platform(name: str) -> str:
+    return {"telegram": "Telegram", "x": "X"}.get(name, name)
+
+
 def key(parts: Any) -> str:
     """An element's id that stays the same for the same thing, whatever characters its names hold."""
     return hashlib.blake2s(ascii(parts).encode(), digest_size=6).hexdigest()
 
 
-FILTERS: dict[str, Callable[..., str]] = {
-    function.__name__: function
-    for function in (number, figure, signed, percent, q_value, counted, duration, minutes, moment, dates, shorten, key)
-}
+FILTERS: tuple[Callable[..., str], ...] = (
+    *(number, figure, signed, percent, q_value, counted),
+    *(duration, minutes, day, moment, dates),
+    *(shorten, platform, key),
+)
