@@ -315,4 +315,5 @@ class Status(Record, frozen=True, kw_only=True):
         tuple[Alert, ...], Meta(description="The open ones that may page: not muted, not historical")
     ] = ()
     collectors: tuple[CollectorHealth, ...] = ()
+    notices: Annotated[tuple[str, ...], Meta(description="What the operator should know, though nothing fails")] = ()
     problems: Annotated[tuple[str, ...], Meta(description="What is failing now, in plain words")] = ()

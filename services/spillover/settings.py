@@ -45,7 +45,7 @@ class Section(BaseModel):
 
 
 class InputSettings(Section):
-    encoding: Annotated[str, AfterValidator(_encoding)] = Field("utf-8-sig", description="Of CSV files")
+    encoding: Annotated[str, AfterValidator(_encoding)] = Field("utf-8-sig", description="Of CSV and JSON files")
     date_order: Literal["dmy", "mdy"] | None = Field(None, description="Of dates such as 03/04/2024")
     timezone: ZoneInfo = Field(ZoneInfo("UTC"), description="Of times that state no offset")
     columns: dict[Role, str] = Field({}, description='Which column holds what, such as `text = "caption"`')

@@ -39,7 +39,7 @@ EXPECTED = [("007", WHEN, 'héllo, "you"\nthere', 0.25, "1")]
         "\ufeff" + CLEAN,
         "Export of June\n\n" + CLEAN + "\n,,,,\n",
         CLEAN + CLEAN,
-        'sep=;\n Chat ;Created At;Message;TOXICITY;Message ID\r\n007;13.06.2024 14:30;"héllo, ""you""\nthere";0,25;1\r\n',
+        'sep=;\n Chat ;Sent At;Message;TOXICITY;Msg ID\r\n007;13.06.2024 14:30;"héllo, ""you""\nthere";0,25;1\r\n',
         'id\tdate\ttime\tchannel\ttext\ttoxicity\t\n1\t2024-06-13\t14:30\t007\t"héllo, ""you""\nthere"\t.25\t\n',
         'channel, time, text, toxicity, id\n007, 1718289000, "héllo, ""you""\nthere", 0.25, 1',
     ],

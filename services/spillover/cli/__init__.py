@@ -15,7 +15,7 @@ app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable
 app.add_typer(batch.app)
 app.add_typer(live.app)
 app.add_typer(ingest.app, name="ingest")
-for group in ("backtest", "cluster", "collectors", "toxicity", "constructs"):
+for group in ("backtest", "forget", "cluster", "collectors", "toxicity", "constructs"):
     if importlib.util.find_spec(f"spillover.cli.{group}"):
         app.add_typer(
             importlib.import_module(f"spillover.cli.{group}").app,

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 from spillover.cli import options
 from spillover.cli.summaries import by_reason, say_results
@@ -72,7 +72,7 @@ def export(
 
 @app.command()
 def score(
-    file: Annotated[Path, Argument(help="A table with a text column", show_default=False)],
+    files: options.Files,
     out: Annotated[Path, Option(help="The CSV file to write", show_default=False)],
     constructs: options.ConstructModel = None,
     replace: Annotated[bool, Option("--replace", help="Score even if the file has a toxicity column")] = False,
@@ -80,12 +80,12 @@ def score(
     encoding: options.Encoding = None,
 ) -> None:
     """Add toxicity, and construct scores, to each row of a table."""
-    from spillover.runtime.score_file import score_file
+    from spillover.runtime.score_file import score_files
     from spillover.settings import load_settings
 
     settings = load_settings(constructs={"model": constructs}, input=options.reading(column, encoding))
     with show_progress() as progress:
-        outcomes = score_file(file, out, settings, progress, replace=replace)
+        outcomes = score_files(files, out, settings, progress, replace=replace)
     say(f"{out}: {outcomes.total():,} rows ({by_reason(outcomes) or 'only a header'}).")
 
 

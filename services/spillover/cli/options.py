@@ -7,7 +7,9 @@ from typer import Argument, BadParameter, Option
 
 _READING = "Reading files"
 
-Files = Annotated[list[Path], Argument(help="CSV, gzipped CSV or Parquet tables", show_default=False)]
+Files = Annotated[
+    list[Path], Argument(help="Tables, exports from Telegram or X, or folders of them", show_default=False)
+]
 Out = Annotated[Path, Option(help="The folder for the results", show_default=False)]
 Port = Annotated[int | None, Option(help="Of the page and /metrics, on loopback; 0 takes a free one (default: 8750)")]
 Method = Annotated[
@@ -27,7 +29,7 @@ Columns = Annotated[
 ]
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Of dates like 03/04/2024", rich_help_panel=_READING)]
 Timezone = Annotated[str | None, Option(help="Of times without an offset (default: UTC)", rich_help_panel=_READING)]
-Encoding = Annotated[str | None, Option(help="Of CSV files (default: UTF-8)", rich_help_panel=_READING)]
+Encoding = Annotated[str | None, Option(help="Of CSV and JSON files (default: UTF-8)", rich_help_panel=_READING)]
 
 
 def reading(

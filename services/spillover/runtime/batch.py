@@ -12,7 +12,7 @@ import polars as pl
 
 from spillover.errors import SpilloverError
 from spillover.frames import Analysis, construct_names
-from spillover.ingest.files import read_messages
+from spillover.ingest.files import read_files
 from spillover.presentation.exports import write_results
 from spillover.progress import Progress
 from spillover.records import SUPPLIED, Channel, ConstructModel, Coverage, Input, Manifest, Network
@@ -53,13 +53,14 @@ def analyze(
     paths: Sequence[Path], out: Path, periods: Periods, settings: Settings, progress: Progress
 ) -> tuple[Analysis, Manifest]:
     progress("Reading", 0, len(paths))
-    messages, inputs = read_messages(paths, settings.input, settings.estimation.signal)
+    read, inputs = read_files(paths, settings.input, settings.estimation.signal)
+    messages = read.messages
     progress("Reading", len(paths), len(paths))
     # What can be refused is refused before the slow part.
     _refuse_mixed_scores(messages)
     cuts = _prepare(messages, out, periods, settings)
     scored = Scoring(settings, progress).messages(messages, progress)
-    return _conclude(add_constructs(scored, settings, progress), inputs, out, cuts, settings, progress)
+    return _conclude(add_constructs(scored, settings, progress), inputs, out, cuts, settings, progress, read.channels)
 
 
 def export(out: Path, periods: Periods, settings: Settings, progress: Progress) -> tuple[Analysis, Manifest]:
@@ -111,7 +112,7 @@ def _conclude(
     cuts: Sequence[datetime],
     settings: Settings,
     progress: Progress,
-    directory: Sequence[Channel] = (),
+    directory: Sequence[Channel],
     coverage: Sequence[Coverage] = (),
 ) -> tuple[Analysis, Manifest]:
     messages, signal = constructed.messages, settings.estimation.signal
@@ -132,7 +133,9 @@ def _conclude(
     progress("Estimating the network", 1, 1)
     manifest = _manifest(analysis, constructed, inputs, settings)
     progress("Writing results", 0, 1)
-    write_results(analysis, manifest, out, _changes(analysis.periods) if analysis.periods else None)
+    write_results(
+        analysis, manifest, out, _changes(analysis.periods) if analysis.periods else None, elections=settings.elections
+    )
     progress("Writing results", 1, 1)
     return analysis, manifest
 

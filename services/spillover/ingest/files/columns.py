@@ -9,7 +9,18 @@ LINE = "\0line"
 """A column that readers add: where in the file each row begins. No header can spell it."""
 
 NAMES: dict[Role, tuple[str, ...]] = {
-    "channel": ("channel", "channelid", "chatid", "channelname", "chat", "chatname", "room", "group", "account"),
+    "channel": (
+        "channel",
+        "channelid",
+        "chatid",
+        "channelname",
+        "chat",
+        "chatname",
+        "room",
+        "group",
+        "account",
+        "authorid",
+    ),
     "time": ("time", "timestamp", "datetime", "createdat", "sentat", "postedat", "date"),
     "text": ("text", "message", "messagetext", "fulltext", "content", "body"),
     "id": ("id", "messageid", "msgid", "postid", "tweetid"),
@@ -24,12 +35,12 @@ def plain(name: str) -> str:
 
 
 def find_roles(header: Sequence[str], chosen: Mapping[Role, str]) -> dict[Role, str]:
-    """The column for each role that the header has. Where the user chose a name, only that one will do."""
+    """The column for each role that the header has. A chosen name rules out the usual ones, even if it is empty."""
     spelled = {plain(name): name for name in reversed(header)}
     taken = {plain(name) for name in chosen.values()}
     roles = {}
     for role, usual in NAMES.items():
         names = [plain(chosen[role])] if role in chosen else [name for name in usual if name not in taken]
-        if found := next((spelled[name] for name in names if name in spelled), None):
+        if found := next((spelled[name] for name in names if name and name in spelled), None):
             roles[role] = found
     return roles

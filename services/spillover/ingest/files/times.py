@@ -24,25 +24,47 @@ _WITH_OFFSET = ["%Y-%m-%d %H:%M:%S%.f%#z", *(f"{form} %#z" for form in _LOCAL), 
 _YEAR_LAST = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2}) (.*)$"
 
 
-def parse_times(column: pl.Series, settings: InputSettings, fault: Fault) -> pl.Series:
-    """The times in UTC; null where a cell is empty or no time. What could be read in two ways is an error."""
-    if isinstance(column.dtype, pl.Datetime):
-        times = column.dt.cast_time_unit("us")
-        times = times.dt.convert_time_zone("UTC") if column.dtype.time_zone else _localise(times, settings, fault)
-    else:
-        times = _parse_text(column.cast(pl.String).str.strip_chars(), settings, fault)
-    return times.set(~times.is_between(EARLIEST, LATEST).fill_null(True), None)
+class Times:
+    """Reads one file's times, part by part. The first part that shows whether day or month comes first settles it."""
 
+    def __init__(self, settings: InputSettings) -> None:
+        self._zone = settings.timezone.key
+        self._order = settings.date_order
 
-def _parse_text(written: pl.Series, settings: InputSettings, fault: Fault) -> pl.Series:
-    times = written.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False)
-    times = times.fill_null(_from_epoch(written))
-    if times.null_count() == written.null_count():
-        return times
-    rest = _year_first(_tidy(written.set(times.is_not_null(), None)), written, settings, fault)
-    local = _first_that_fits(rest, _LOCAL, None)
-    stated = _first_that_fits(rest.set(local.is_not_null(), None), _WITH_OFFSET, "UTC")
-    return times.fill_null(stated).fill_null(_localise(local, settings, fault))
+    def parse(self, column: pl.Series, fault: Fault) -> pl.Series:
+        """The times in UTC; null where a cell is empty or no time. What could be read in two ways is an error."""
+        if isinstance(column.dtype, pl.Datetime):
+            times = column.dt.cast_time_unit("us")
+            times = times.dt.convert_time_zone("UTC") if column.dtype.time_zone else _localise(times, self._zone, fault)
+        else:
+            times = self._parse_text(column, fault)
+        return times.set(~times.is_between(EARLIEST, LATEST).fill_null(True), None)
+
+    def _parse_text(self, written: pl.Series, fault: Fault) -> pl.Series:
+        times = written.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False)
+        if times.null_count() > written.null_count():
+            times = times.fill_null(_from_epoch(written))
+        if times.null_count() == written.null_count():
+            return times
+        rest = self._year_first(_tidy(written.set(times.is_not_null(), None)), written, fault)
+        local = _first_that_fits(rest, _LOCAL, None)
+        stated = _first_that_fits(rest.set(local.is_not_null(), None), _WITH_OFFSET, "UTC")
+        return times.fill_null(stated).fill_null(_localise(local, self._zone, fault))
+
+    def _year_first(self, tidy: pl.Series, written: pl.Series, fault: Fault) -> pl.Series:
+        """Rewrites 31/12/2024 and 12/31/2024 as 2024-12-31."""
+        parts = tidy.str.extract_groups(_YEAR_LAST).struct.rename_fields(["a", "b", "year", "clock"]).struct.unnest()
+        first, second = parts["a"].cast(pl.Int32), parts["b"].cast(pl.Int32)
+        if self._order is None and (first > 12).any() != (second > 12).any():
+            self._order = "dmy" if (first > 12).any() else "mdy"
+        if self._order is None and (first != second).any():
+            row = (first != second).arg_true()[0]
+            raise fault(
+                row, f'"{written[row]}" may have the day or the month first. Pass --date-order dmy or --date-order mdy.'
+            )
+        month, day = ("a", "b") if self._order == "mdy" else ("b", "a")
+        year = pl.col("year").str.replace(r"^(\d\d)$", "20$1")
+        return parts.select(pl.format("{}-{}-{} {}", year, month, day, "clock")).to_series().fill_null(tidy)
 
 
 def _from_epoch(written: pl.Series) -> pl.Series:
@@ -65,23 +87,6 @@ def _tidy(written: pl.Series) -> pl.Series:
     )
 
 
-def _year_first(tidy: pl.Series, written: pl.Series, settings: InputSettings, fault: Fault) -> pl.Series:
-    """Rewrites 31/12/2024 and 12/31/2024 as 2024-12-31, with one order for the whole file."""
-    parts = tidy.str.extract_groups(_YEAR_LAST).struct.rename_fields(["a", "b", "year", "clock"]).struct.unnest()
-    first, second = parts["a"].cast(pl.Int32), parts["b"].cast(pl.Int32)
-    order = settings.date_order
-    if order is None and (first > 12).any() != (second > 12).any():
-        order = "dmy" if (first > 12).any() else "mdy"
-    if order is None and (first != second).any():
-        row = (first != second).arg_true()[0]
-        raise fault(
-            row, f'"{written[row]}" may have the day or the month first. Pass --date-order dmy or --date-order mdy.'
-        )
-    month, day = ("a", "b") if order == "mdy" else ("b", "a")
-    year = pl.col("year").str.replace(r"^(\d\d)$", "20$1")
-    return parts.select(pl.format("{}-{}-{} {}", year, month, day, "clock")).to_series().fill_null(tidy)
-
-
 def _first_that_fits(text: pl.Series, forms: list[str], zone: str | None) -> pl.Series:
     times = pl.Series(dtype=pl.Datetime("us", zone)).extend_constant(None, len(text))
     for form in forms:
@@ -91,13 +96,13 @@ def _first_that_fits(text: pl.Series, forms: list[str], zone: str | None) -> pl.
     return times
 
 
-def _localise(local: pl.Series, settings: InputSettings, fault: Fault) -> pl.Series:
-    times = local.dt.replace_time_zone(settings.timezone.key, ambiguous="null", non_existent="null")
+def _localise(local: pl.Series, zone: str, fault: Fault) -> pl.Series:
+    times = local.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
     if times.null_count() > local.null_count():
         row = (times.is_null() & local.is_not_null()).arg_true()[0]
         raise fault(
             row,
-            f"{local[row]} came twice or never in {settings.timezone.key}, where the clocks changed. "
+            f"{local[row]} came twice or never in {zone}, where the clocks changed. "
             "Write it with its offset, such as +01:00.",
         )
     return times.dt.convert_time_zone("UTC")
