@@ -15,12 +15,12 @@ from spillover.estimation.calibrated.circles import circles
 from spillover.estimation.calibrated.discovery import established, q_values
 from spillover.estimation.calibrated.explanation import Explainer
 from spillover.estimation.calibrated.loops import Floats, Ints
-from spillover.estimation.calibrated.news import FEWEST, News, news
+from spillover.estimation.calibrated.news import news
 from spillover.estimation.calibrated.priors import priors
 from spillover.estimation.calibrated.rows import Rows, to_rows
 from spillover.estimation.calibrated.screen import Screened, screen, telling, to_blocks
 from spillover.estimation.calibrated.selection import Pair, Shortlist, select
-from spillover.estimation.calibrated.traces import HALF_HOUR, surprise_traces, window_trace
+from spillover.estimation.calibrated.traces import HALF_HOUR, HOURS, LATEST, surprise_traces, window_trace
 from spillover.estimation.method import Findings, Spread, serially
 from spillover.estimation.series import Series
 from spillover.records import BIN
@@ -51,7 +51,7 @@ def find_edges(
 
     longest = settings.max_lag_minutes * 60 // BIN.seconds
     bases, rest = _without_news(rows, targets, spread)
-    traces = (window_trace(series, longest), *surprise_traces(rest, longest).values())
+    traces = (window_trace(series, longest), *surprise_traces(rest, (LATEST, HALF_HOUR, HOURS), longest))
     blocks = to_blocks(bases, len(series.channels))
     shares = priors(rows, targets, scores.scale, blocks, spread)
     shortlists = _shortlists(bases, screen(traces, blocks, spread), shares, max(settings.leads, SHORTLISTED))
@@ -81,13 +81,11 @@ def find_edges(
 
 def _without_news(rows: Rows, targets: Ints, spread: Spread) -> tuple[list[Baseline], Rows]:
     """The targets' baselines, and the rows less everyone's news and their circle's."""
-    everyone = News(np.zeros(len(rows.bin)), np.empty((0, len(rows.bin)), np.float32))
-    if len(targets) >= FEWEST:
-        everyone = news(rows)
+    everyone = news(rows)
     rest = rows.less(everyone.drive)
     bases = baselines(rows, rest, everyone.signs, {target: target for target in targets.tolist()})
-    trace = surprise_traces(rest, 1)[HALF_HOUR]
-    links = screen([trace], to_blocks(list(bases.values()), len(rows.counts)), spread).z[0][:, targets]
+    traces = surprise_traces(rest, [HALF_HOUR], 1)
+    links = screen(traces, to_blocks(list(bases.values()), len(rows.counts)), spread).z[0][:, targets]
     drive = everyone.drive.copy()
     for circle in circles(links):
         members, places = rows.among(targets[circle])

@@ -7,12 +7,14 @@ import numpy as np
 from spillover.estimation.calibrated.loops import Floats, Ints, Singles, accumulate
 from spillover.estimation.calibrated.rows import DAY, Rows
 
-OWN_PAST = {1: 0.2, 6: 0.2, 36: 0.25, DAY: 0.3, 7 * DAY: 0.6}
+OWN_PAST = {1: 0.15, 6: 0.15, 36: 0.15, DAY: 0.15, 7 * DAY: 0.4}
 """Half-lives in bins, each with the prior SD of its coefficient."""
-AHEAD_SD, RHYTHM_SD, SCHEDULE_SD = 0.6, 0.12, 0.2
-CERTAIN = 30
+AHEAD_SD, RHYTHM_SD, SCHEDULE_SD = 0.3, 0.07, 0.12
+CERTAIN = 3
 """The prior SD of a coefficient that is as good as free."""
 HALF_HOUR = 6
+NARROWEST, WIDEST = 0.4, 4
+"""How far the channels' data may scale a control's prior SD."""
 
 
 class Controls:
@@ -22,14 +24,13 @@ class Controls:
     of the residual operator is applied, so that the product of two cleared vectors is the regression's score.
     """
 
-    def __init__(self, vectors: Singles) -> None:
-        exact = vectors.astype(np.float64)
-        sizes, directions = np.linalg.eigh(exact @ exact.T)
-        sizes = np.maximum(sizes, 1e-6)
+    def __init__(self, vectors: Singles, products: Floats | None = None) -> None:
+        sizes, directions = np.linalg.eigh(_products(vectors) if products is None else products)
+        sizes = np.maximum(sizes, 1e-3)
         taken = 1 - 1 / np.sqrt(1 + sizes)
         self.cost = float(taken.sum())
         """In degrees of freedom."""
-        self._basis = ((directions * np.sqrt(taken / sizes)).T @ exact).astype(np.float32)
+        self._basis = (directions * np.sqrt(taken / sizes)).T.astype(np.float32) @ vectors
 
     def clear(self, vectors: Singles) -> Singles:
         """What is left of each vector (the last axis)."""
@@ -53,14 +54,34 @@ class Baseline:
 
 def baselines(rows: Rows, rest: Rows, signs: Singles, targets: dict[int, int]) -> dict[int, Baseline]:
     """For each target, given its number in `rows`. `rest` is those rows less the news, and `signs` are the news's."""
-    habits, found = _habits(rest), {}
-    for target, number in targets.items():
-        own = rows.of(number)
-        root = np.sqrt(rows.weight[own]).astype(np.float32)
-        controls = Controls(np.concatenate([habits[:, own], signs[:, own]]) * root)
-        level, left = (some.level[own].astype(np.float32) * root for some in (rows, rest))
-        found[target] = Baseline(target, rows.bin[own], root, level, controls, controls.clear(left))
+    habits, roots = _habits(rest), np.sqrt(rows.weight).astype(np.float32)
+    levels, left = ((some.level * roots).astype(np.float32) for some in (rows, rest))
+    spans = [rows.of(number) for number in targets.values()]
+    vectors = [np.concatenate([habits[:, own], signs[:, own]]) * roots[own] for own in spans]
+    products = np.array([_products(some) for some in vectors])
+    scales = _needed(products, np.array([some @ left[own] for some, own in zip(vectors, spans, strict=True)]))
+    found = {}
+    for target, own, some, product in zip(targets, spans, vectors, products * np.outer(scales, scales), strict=True):
+        controls = Controls(some * scales[:, None].astype(np.float32), product)
+        found[target] = Baseline(target, rows.bin[own], roots[own], levels[own], controls, controls.clear(left[own]))
     return found
+
+
+def _products(vectors: Singles) -> Floats:
+    return (vectors @ vectors.T).astype(np.float64)
+
+
+def _needed(products: Floats, sums: Floats) -> Floats:
+    """For each control, by how much to scale its prior SD to fit all the targets: MacKay's (1992) evidence updates."""
+    scales = np.ones(sums.shape[1])
+    for _ in range(2):
+        covariance = np.linalg.inv(products * np.outer(scales, scales) + np.eye(len(scales)))
+        coefficients = np.vecdot(covariance, (sums * scales)[:, None])
+        determined = 1 - np.diagonal(covariance, axis1=1, axis2=2)
+        # The 2 is the weight of the SD as it stands, which is all there is to go by with few channels.
+        scales *= np.sqrt(((coefficients**2).sum(axis=0) + 2) / (determined.sum(axis=0) + 2))
+        scales = np.clip(scales, NARROWEST, WIDEST)
+    return scales
 
 
 def _habits(rows: Rows) -> Singles:

@@ -17,17 +17,19 @@ Views = tuple[tuple[float, tuple[int, ...]], ...]
 PROMPT: Views = ((1.5, (1,)), (4, (1,)), (16, (1,)))
 DELAYED: Views = ((1.5, (1, 3, 6)), (4, (1, 12, 20)), (16, (1,)), (96, (1,)))
 ACTIVITY: Views = ((1.5, (1, 4)), (4, (1,)), (16, (1,)))
+FORETOLD: Views = ((10, (1,)),)
 FEWEST = 3
-"""Channels that news can be told from an edge with."""
+"""Channels that must seem to follow the others. With fewer, what they share cannot be told from edges."""
 EARLY = 4
 """Channels that must run ahead of the rest to count as early with the news, and not as driving it."""
 CALM = 5
 """The weight of a level of 0 in every mean of the others, so that one of few rows stays small."""
 AVERAGE = 8
 """The weight of a loading of 1 in each channel's estimate of its own."""
-DRIVE_SD, LEVEL_SD, ACTIVITY_SD, EARLY_SD = 0.5, 0.3, 0.1, 0.5
+DRIVE_SD, LEVEL_SD, ACTIVITY_SD, EARLY_SD = 0.4, 0.18, 0.06, 0.3
 """How large a coefficient one channel is likely to need, beyond the pooled drive."""
-EARLYZ = 1.0
+HINT = 1.0
+"""The z-score from which a channel seems to follow or to lead."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,11 @@ class News:
 def news(rows: Rows) -> News:
     """One pooled regression on the other channels' level and activity, in which each counts as far as it follows."""
     crowd = _Crowd(rows)
+    levels = crowd.levels(np.ones(len(rows.bin)), PROMPT)
+    if not _enough(_agreement(rows, _errors(rows) * levels.sum(axis=0)), FEWEST):
+        return News(np.zeros(len(rows.bin)), levels[:0])
     activity = _activity(crowd)
-    _, loading = _follow(rows, np.concatenate([crowd.levels(np.ones(len(rows.bin)), PROMPT), activity]), 1.0)
+    _, loading = _follow(rows, np.concatenate([levels, activity]), 1.0)
     levels = crowd.levels(loading, DELAYED)
     drive, loading = _follow(rows, np.concatenate([levels, activity]), loading)
     signs = [DRIVE_SD * drive[None], LEVEL_SD * levels, ACTIVITY_SD * activity]
@@ -98,7 +103,8 @@ def _follow(rows: Rows, signs: Singles, loading: Floats | float) -> tuple[Floats
     """The mix of signs that the channels follow, and for each row how strongly its channel does."""
     means = np.add.reduceat(signs, rows.starts[:-1], axis=1) / rows.counts.astype(np.float32)
     signs = signs - np.repeat(means, rows.counts, axis=1)
-    root = np.sqrt(rows.weight)
+    # No channel counts for more than the third busiest, or one that rules the data could not be seen to lead it.
+    root = np.sqrt(rows.weight * np.minimum(np.sort(rows.counts)[-FEWEST] / rows.counts, 1)[rows.channel])
     scaled = signs * (root * loading).astype(np.float32)
     mix = np.linalg.solve(scaled @ scaled.T + np.eye(len(signs)), scaled @ (root * rows.level).astype(np.float32))
     drive = (mix.astype(np.float32) @ signs).astype(np.float64)
@@ -111,14 +117,26 @@ def _early(rest: Rows, loading: Floats) -> Floats | None:
 
     None has more say than the weakest of the first `EARLY`, so that a single driver is not taken for the news.
     """
-    if len(rest.counts) <= EARLY:
+    errors = _errors(rest)
+    later = _Crowd(rest.backwards()).sums((errors * loading)[::-1].copy(), FORETOLD)[0, ::-1]
+    z = _agreement(rest, errors * later)
+    if not _enough(z, EARLY):
         return None
-    errors = (rest.level - rest.recent(36)) * rest.weight
-    terms = errors * _Crowd(rest.backwards()).sums((errors * loading)[::-1].copy(), ((10, (1,)),))[0, ::-1]
-    z = rest.total(terms) / np.sqrt(rest.total(terms**2) + 1e-3)
-    say = np.maximum(z - 1, 0) * np.sqrt(rest.counts)
+    say = np.maximum(z - HINT, 0) * np.sqrt(rest.counts)
     say = np.minimum(say, np.sort(say)[-EARLY])
-    if np.sort(z)[-EARLY] <= EARLYZ:
-        return None
     voice = say / rest.counts
     return (voice / np.average(voice, weights=say))[rest.channel]
+
+
+def _errors(rows: Rows) -> Floats:
+    """Weighted levels, roughly clear of their channel's own mood."""
+    return (rows.level - rows.recent(36)) * rows.weight
+
+
+def _agreement(rows: Rows, terms: Floats) -> Floats:
+    """The z-score of each channel's sum."""
+    return rows.total(terms) / np.sqrt(rows.total(terms**2) + 1e-3)
+
+
+def _enough(z: Floats, channels: int) -> bool:
+    return bool((z > HINT).sum() >= channels)

@@ -16,10 +16,9 @@ FEWEST = 10
 """Rows that a source needs, and rows of the target that must come within some hours of them."""
 FEWEST_PAIRS = 100
 """A smaller network is tested as strictly as one of this many pairs, because its few channels show the news badly."""
-PI, MU, LG = 0.1, 3, 1
 PROMPTLY = 2
 """The half-life, in bins, of one post's claim to be an answer to another."""
-FAVOUR, FAVOURED = 100, 0.25
+FAVOUR, FAVOURED = 1000, 0.25
 """The most that prompt answers can multiply a pair's share by, and can add to all the shares together."""
 
 
@@ -43,7 +42,7 @@ def _meetings(posts: Changes, block: Block) -> Singles:
     """How often targets post in the hours after sources, just after them, and at that time a day either side."""
     block = replace(block, error=np.ones_like(block.error))
     overlap = block.products(replace(posts, fading=fading(DAY / 2)), 1)[0]
-    prompt, before, after = (block.products(posts, lag) for lag in (LG, LG + DAY, LG - DAY))
+    prompt, before, after = (block.products(posts, lag) for lag in (1, 1 + DAY, 1 - DAY))
     return np.stack([overlap, prompt[0], (before[0] + after[0]) / 2, (prompt[1] + before[1] + after[1]) / 2])
 
 
@@ -54,4 +53,4 @@ def _odds(prompt: Singles, usual: Singles, variance: Singles) -> Floats:
         (prompt.sum(axis, keepdims=True) + 10) / (usual.sum(axis, keepdims=True) + 10) for axis in (0, 1, None)
     )
     z = (prompt - usual * np.maximum(of_source * of_target / of_all, 1)) / np.sqrt(variance + 1)
-    return np.minimum(PI * np.exp(MU * np.clip(z, -10, 10) - MU**2 / 2), FAVOUR).astype(np.float64)
+    return np.minimum(0.1 * np.exp(3 * np.clip(z, -10, 10) - 4.5), FAVOUR).astype(np.float64)

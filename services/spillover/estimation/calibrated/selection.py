@@ -85,13 +85,18 @@ class _Target:
         self._longest = np.array([trace.longest for trace in traces])
         self._budgets = np.array([trace.form.budget for trace in traces])
         self._nearby: dict[int, Singles] = {}
-        self._raw = self._read(self.sources, self.lags)
-        self._x = self.base.controls.clear(self._raw)
-        lagged = int((self._longest > 1).sum())
-        beside = self.base.controls.clear(self._read(self.sources, self.lags[:, :lagged] + 1))
-        self._links = np.ones(self.lags.shape)
-        first = self._x[:, :lagged]
-        self._links[:, :lagged] = np.vecdot(first, beside) / np.sqrt(squares(first) * squares(beside))
+        # (sources, traces + 1, rows), with the window first, a second time at its next lag.
+        raw = np.empty((len(self.sources), len(traces) + 1, len(self.base.bins)), np.float32)
+        for source, lags, out in zip(self.sources.tolist(), self.lags, raw, strict=True):
+            traces[0].at(source, np.array([lags[0], lags[0] + 1]), self.base.bins, out[:2])
+            out[:2] = out[1::-1]
+            for place in range(1, len(traces)):
+                traces[place].at(source, lags[place : place + 1], self.base.bins, out[place + 1 : place + 2])
+        cleared = self.base.controls.clear(np.multiply(raw, self.base.root, out=raw))
+        self._raw, self._x = raw[:, 1:], cleared[:, 1:]
+        # Neighbouring lags of a fading trace are as alike as one bin's fading leaves them.
+        self._links = np.tile([trace.fading[:2].min() for trace in traces], (len(raw), 1)).astype(np.float64)
+        self._links[:, 0] = np.vecdot(cleared[:, 0], cleared[:, 1]) / np.sqrt(squares(cleared[:, :2]).prod(axis=1))
 
     def test(self, places: list[int], given: list[int]) -> dict[int, Pair]:
         """Tests some sources afresh given others, and gives the latest test of each."""
@@ -110,6 +115,7 @@ class _Target:
         mirror = self.base.controls.clear(own[:, 0] * self.base.root)
         mirror = others.clear(mirror) if others else mirror
         overlap = np.vecdot(x[each, best], mirror) / (np.vecdot(mirror, mirror) + 1e-12)
+        overlap *= (overlap**2 * np.vecdot(mirror, mirror) / squares(x[each, best])).astype(np.float32)
         found = fit(x[each, best] - overlap[:, None] * mirror, y, self.base.bins, cost)
         p = np.minimum(ndtr(-found.z * np.sign(z[each, best])) * prices[each, best], 1)
         for i, place in enumerate(places):
@@ -132,14 +138,6 @@ class _Target:
         """See `Selection.error`."""
         noise = squares(self.base.error) / max(len(self.base.bins) - self.base.controls.cost, 1)
         return float(np.sqrt(noise / np.median(squares(self._x[:, 0]))))
-
-    def _read(self, sources: Ints, lags: Ints) -> Singles:
-        """(sources, traces, rows), for as many of the first traces as `lags` has columns."""
-        values = np.empty((*lags.shape, len(self.base.bins)), np.float32)
-        for (place, trace), _ in np.ndenumerate(lags):
-            one = slice(trace, trace + 1)
-            self.traces[trace].at(sources[place], lags[place, one], self.base.bins, values[place, one])
-        return np.multiply(values, self.base.root, out=values)
 
     def _as_controls(self, place: int) -> Singles:
         if place not in self._nearby:

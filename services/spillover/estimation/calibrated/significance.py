@@ -69,7 +69,8 @@ def _together(terms: Singles, bins: Ints) -> Floats:
     """By what factor the variance of a sum grows because nearby terms agree, beyond one SD of chance agreement."""
     excess, squared = np.zeros(len(terms)), terms**2
     for stretch in STRETCHES:
-        firsts = np.append(0, np.flatnonzero(bins[1:] // stretch != bins[:-1] // stretch) + 1)
+        spans = bins // stretch
+        firsts = np.flatnonzero(np.append(True, spans[1:] != spans[:-1]))
         crossed = np.add.reduceat(terms, firsts, axis=1) ** 2 - np.add.reduceat(squared, firsts, axis=1)
         excess = np.maximum(excess, crossed.sum(axis=1) - np.sqrt(squares(crossed)))
     return 1 + excess / squares(terms)
@@ -83,14 +84,14 @@ def _flipped(terms: Singles, variance: Floats, z: Floats) -> Floats:
     far = z > 2.5
     if not far.any():
         return z
-    size, goal = np.abs(terms[far]) / np.sqrt(variance[far, None]), z[far]
+    size, goal = np.abs(terms[far]) / np.sqrt(variance[far, None], dtype=np.float32), z[far].astype(np.float32)
     tilt = goal
     for _ in range(3):
         pull = size * np.tanh(size * tilt[:, None])
         curvature = np.maximum(1 - np.vecdot(pull, pull), 1e-3)
         tilt = tilt + (goal - pull.sum(axis=1)) / curvature
     tilted = size * tilt[:, None]
-    cumulant = (tilted + np.log((1 + np.exp(-2 * tilted)) / 2)).sum(axis=1)
+    cumulant = (tilted + np.log((1 + np.exp(-2 * tilted)) / 2)).sum(axis=1, dtype=np.float64)
     root = np.sqrt(2 * np.maximum(tilt * goal - cumulant, 1e-9))
     score = z.copy()
     score[far] = root + np.minimum(np.log(tilt * np.sqrt(curvature) / root) / root, 0)

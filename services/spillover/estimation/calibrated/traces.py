@@ -1,5 +1,6 @@
 """The forms in which a source's past may show in a target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,17 +77,16 @@ def window_trace(series: Series, longest: int) -> Trace:
     )
 
 
-def surprise_traces(rows: Rows, longest: int) -> dict[Form, Trace]:
+def surprise_traces(rows: Rows, forms: Sequence[Form], longest: int) -> list[Trace]:
     """Fading sums of how far each channel was from its level of the past week."""
     surprises = rows.less(rows.recent(7 * DAY))
-    traces = {}
-    for form in LATEST, HALF_HOUR, HOURS:
+    traces = []
+    for form in forms:
         assert form.half_life
         total, weight = surprises.earlier(form.half_life)
         # Over the root of the weight, so that a burst counts for more than one message but does not rule.
         value = ((total + surprises.level * rows.weight) / np.sqrt(weight + rows.weight)).astype(np.float32)
         lags = longest if form.lagged else 1
-        traces[form] = Trace(
-            form, lags, rows.channel, rows.bin, value, rows.starts, rows.in_time, fading(form.half_life)
-        )
+        changes = rows.channel, rows.bin, value, rows.starts, rows.in_time
+        traces.append(Trace(form, lags, *changes, fading(form.half_life)))
     return traces
