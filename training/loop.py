@@ -13,7 +13,7 @@ from spillover.scoring.toxicity.model import Array, Piece
 from training.network import PAD, Network
 
 _BATCH_TOKENS = 1024
-_EARLY_HEAD_WEIGHT = 0.3
+_EARLY_HEAD_WEIGHT = 0.2
 
 log = logging.getLogger(__name__)
 

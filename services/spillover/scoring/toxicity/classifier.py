@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
-from tokenizers.implementations import BertWordPieceTokenizer
+from tokenizers.implementations.bert_wordpiece import BertWordPieceTokenizer
 
 from spillover.errors import SpilloverError
 from spillover.progress import Progress

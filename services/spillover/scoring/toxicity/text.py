@@ -25,7 +25,7 @@ _TO_LATIN = str.maketrans(_CYRILLIC + "αεικνορτυΑΒΕΖΗΙΚΜΝΟΡ�
 _TO_CYRILLIC = str.maketrans(_LATIN, _CYRILLIC)
 _HAS_LATIN, _HAS_LOOK_ALIKE = re.compile("[A-Za-z]"), re.compile("[\u0370-\u052f]")
 _WORD = re.compile(r"[^\W\d_]+")
-_LEET = re.compile(r"(?<=[A-Za-z])[0134@$]{1,2}(?=[A-Za-z])|(?<!\w)[01](?=[a-z]{1,2}[013][a-z]|[a-z]{4})")
+_LEET = re.compile(r"(?<=[A-Za-z])[0134@$]{1,2}(?=[A-Za-z])|(?<!\w)[01](?=[a-z]{1,3}[013]{1,2}[a-z])")
 _FROM_LEET = str.maketrans("0134@$", "oieaas")
 _SPELLED_OUT = re.compile(r"(?<![\w'])[^\W\d_]([ .*_-])(?:[^\W\d_]\1){2,}[^\W\d_](?![\w'])")
 _STRETCHED = re.compile(r"([^\d\s])\1{3,}|([^\w\s])\2{2}", re.IGNORECASE)
