@@ -47,7 +47,7 @@ class Times:
         if times.null_count() == written.null_count():
             return times
         rest = self._year_first(_tidy(written.set(times.is_not_null(), None)), written, fault)
-        local = _first_that_fits(rest, _LOCAL, None)
+        local = _first_that_fits(rest, _LOCAL, None).fill_null(_from_serial(rest))
         stated = _first_that_fits(rest.set(local.is_not_null(), None), _WITH_OFFSET, "UTC")
         return times.fill_null(stated).fill_null(_localise(local, self._zone, fault))
 
@@ -74,6 +74,14 @@ def _from_epoch(written: pl.Series) -> pl.Series:
     number = number.set(written.str.contains(r"^\d(\.\d{0,8})?[eE]").fill_null(False), None)
     thousands = ((number.log10() - 8) // 3).clip(0, 3)
     return (number * 1000.0 ** (2 - thousands)).round().cast(pl.Int64, strict=False).cast(TIME)
+
+
+def _from_serial(written: pl.Series) -> pl.Series:
+    """A spreadsheet's date that has lost its format: days since 30 December 1899, of which 1970 began on 25,569."""
+    days = written.str.extract(r"^(\d{5}([.,]\d+)?)$").str.replace(",", ".").cast(pl.Float64)
+    # Whole numbers alone have no time of day, and are more likely not dates at all.
+    days = days if (days % 1 > 0).any() else days.clear(len(days))
+    return (((days - 25_569) * 86_400).round().cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us"))
 
 
 def _tidy(written: pl.Series) -> pl.Series:
