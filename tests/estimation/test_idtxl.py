@@ -14,6 +14,9 @@ class Data:
         self.values = values
 """
 ANALYSIS = """
+import os
+assert os.environ["MPI4PY_RC_INITIALIZE"] == "0", "MPI would open a port"
+
 class MultivariateTE:
     def analyse_single_target(self, settings, data, target):
         print("IDTxl talks a lot")

@@ -5,6 +5,7 @@ IDTxl starts a Java machine and has version needs of its own, so it runs in a pr
 """
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -58,11 +59,13 @@ def transfers(
 
 
 def _ask(python: Path, request: str) -> list[list[int]]:
+    # IDTxl imports mpi4py, which would start MPI and listen on a network address. We use none of it.
+    variables = os.environ | {"MPI4PY_RC_INITIALIZE": "0"}
     with TemporaryDirectory() as folder:
         answer = Path(folder, "answer.json")
         command = [python, Path(__file__).with_name("worker.py"), answer]
         try:
-            run = subprocess.run(command, input=request, capture_output=True, text=True, errors="replace")
+            run = subprocess.run(command, input=request, env=variables, capture_output=True, errors="replace")
         except OSError as error:
             raise _failure(python, str(error)) from None
         if run.returncode or not answer.exists():
