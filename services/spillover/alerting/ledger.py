@@ -1,4 +1,4 @@
-"""From hits to alerts and incidents. A hit that is offered again changes nothing, so any time can be looked at twice."""
+"""From hits to alerts and incidents. A hit offered again changes nothing, so any time can be looked at twice."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

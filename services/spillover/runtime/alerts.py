@@ -15,6 +15,7 @@ from spillover.alerting.incidents import Episode
 from spillover.alerting.ledger import Ledger
 from spillover.alerting.news import Memory, news
 from spillover.alerting.notices import gravity, notice
+from spillover.alerting.surge.baseline import FEWEST
 from spillover.alerting.surge.scales import REACH
 from spillover.frames import Analysis
 from spillover.records import Alert, ConstructModel, Network, Record, Triage
@@ -48,6 +49,18 @@ class AlertState(Record, frozen=True, kw_only=True):
     """The `gravity` of each incident, as last sent."""
 
 
+class Readiness(Record, frozen=True, kw_only=True):
+    surges: bool
+    """Whether toxicity had a baseline at the last step."""
+
+
+def notices(connection: sa.Connection) -> tuple[str, ...]:
+    """Why the lack of an alert may not mean calm."""
+    readiness = documents.get(connection, Readiness)
+    waiting = f"Surge alerts have not begun: they need {FEWEST} scored messages from before midnight UTC."
+    return () if readiness and readiness.surges else (waiting,)
+
+
 class Alerter:
     """One to a store. All that it must remember is in the store, so it can be stopped at any moment."""
 
@@ -79,7 +92,7 @@ class Alerter:
             if (now := stored.latest_time(connection, network.end)) is None:
                 return
             state = self._state(connection, now)
-            hits = self._hits(connection, state, now, analysis)
+            hits, readiness = self._hits(connection, state, now, analysis)
         memory = state.networks or (news(previous, None, analysis.directory)[1] if previous else None)
         changes, memory = news(network, memory, analysis.directory)
         ledger = Ledger(state.episodes, analysis.outages, analysis.directory)
@@ -94,6 +107,7 @@ class Alerter:
             kept = tuple(each for each in episodes if (each.alert.end or reached) >= reached - LATE - REACH)
             told = self._tell(connection, [episode.alert for episode in kept], state.told)
             documents.put(connection, replace(state, reached=reached, episodes=kept, networks=memory, told=told))
+            documents.put(connection, readiness)
         self._notifier.send()
 
     def _state(self, connection: sa.Connection, now: datetime) -> AlertState:
@@ -106,7 +120,9 @@ class Alerter:
             return state
         return replace(state, constructs=version, constructs_from=state.reached)
 
-    def _hits(self, connection: sa.Connection, state: AlertState, now: datetime, analysis: Analysis) -> list[Hit]:
+    def _hits(
+        self, connection: sa.Connection, state: AlertState, now: datetime, analysis: Analysis
+    ) -> tuple[list[Hit], Readiness]:
         """Read in one transaction with their baselines, so that both have the same version of the constructs."""
         first = max(state.reached, now - BASELINE) - LATE
         due = list(days(first, now, self._settings.elections))
@@ -126,7 +142,8 @@ class Alerter:
 
         hits = (hit for day in due for hit in detect(messages, day, baselines_of, analysis.directory))
         judged = state.constructs_from or first
-        return [hit for hit in hits if hit.time >= first and (hit.subject.signal == "toxicity" or hit.time > judged)]
+        kept = [hit for hit in hits if hit.time >= first and (hit.subject.signal == "toxicity" or hit.time > judged)]
+        return kept, Readiness(surges=any("toxicity" in baselines_of(*span) for span in due[-1].baselines))
 
     def _live_from(self) -> datetime:
         """`FRESH` is real time: a replay's clock runs fast, and a tick that takes it hours has not fallen behind."""

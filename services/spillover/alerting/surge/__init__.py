@@ -10,13 +10,14 @@ import numpy as np
 import polars as pl
 
 from spillover.alerting.hits import MOST_EVIDENCE, Account, Hit, Subject, duration, lowest_met, shown
-from spillover.alerting.surge.baseline import Baseline, Floats, Integers, hour_of_day
+from spillover.alerting.surge.baseline import Baseline, hour_of_day
+from spillover.alerting.surge.chance import Floats, Integers
 from spillover.alerting.surge.scales import CALM, SCALES, SLOT, SLOW, SUDDEN, microseconds
 from spillover.alerting.surge.scan import Posts, Window, scan
 from spillover.records import TOXIC_ABOVE, Channel
 from spillover.settings import Sensitivity
 
-BARS: dict[Sensitivity, float] = {"low": 4.0, "normal": 2.5, "high": 1.5}
+BARS: dict[Sensitivity, float] = {"low": 3.5, "normal": 2.1, "high": 1.2}
 """Of a window's strength."""
 _SLOW_BAR = 1.0
 _CONSTRUCT_BAR = 2.0
@@ -25,7 +26,9 @@ _CRITICAL = 6.0
 _LEAST_RISE = 0.1
 """Of the high messages' toxicity over the usual mean: nobody is woken for a move from 0.02 to 0.06."""
 _FEWEST_CHANNELS = 3
-_WIDE_TESTS = 100
+_MOST_WEIGHT, _MOST_WEIGHT_SAMPLED = 800, 200
+"""Channels drift, so a share is never taken as surer than one from this many messages."""
+_WIDE_TESTS = 500
 """A week, in a group or a platform."""
 
 
@@ -81,7 +84,8 @@ def _hits(
         return
     subjects = scored.channels if scope == "channel" else _numbered(names)
     taken = taken[np.argsort(subjects[taken], kind="stable")]
-    posts = _posts(scored, taken, subjects[taken], wide=scope != "channel")
+    most = _MOST_WEIGHT_SAMPLED if SLOW in paces else _MOST_WEIGHT
+    posts = _posts(scored, taken, subjects[taken], most, wide=scope != "channel")
     for pace in paces:
         raised = _SLOW_BAR * (pace == SLOW) + _CONSTRUCT_BAR * (scored.signal != "toxicity")
         for window in scan(posts, pace, BARS["high"] + raised):
@@ -95,14 +99,14 @@ def _hits(
                 yield Hit(subject, time, onset, CALM[pace], needs, window.strength, account)
 
 
-def _posts(scored: _Scored, taken: Integers, subjects: Integers, *, wide: bool) -> Posts:
+def _posts(scored: _Scored, taken: Integers, subjects: Integers, most_weight: float, *, wide: bool) -> Posts:
     baseline, rows, times = scored.baseline, scored.rows[taken], scored.times[taken]
     return Posts(
         subjects=subjects,
         times=times - microseconds(timedelta(seconds=scored.start.timestamp())),
         above=scored.scores[taken, None] > baseline.levels,
         shares=baseline.shares[rows, hour_of_day(times)],
-        weights=baseline.weights[rows],
+        weights=np.minimum(baseline.weights[rows], most_weight),
         tests=np.full((len(SCALES), len(taken)), _WIDE_TESTS) if wide else baseline.tests[:, rows],
     )
 

@@ -10,11 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from spillover.alerting.surge.chance import FEWEST_HIGH, Floats, Integers, log10_tail
 from spillover.alerting.surge.scales import SCALES, microseconds
 from spillover.records import TOXIC_ABOVE
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 FEWEST = 100
 """Scored messages, over all channels, that a baseline needs."""
@@ -23,8 +21,10 @@ _ALL_CHANNELS = 10
 """The weight, in messages, of all channels' share in one channel's."""
 _ALL_HOURS = 100
 """The weight, in messages, of a channel's whole day in one of its hours."""
-_MOST_WEIGHT = 200
-"""Channels drift, so a share is never taken as surer than one from this many messages."""
+_SURGE = -3.5
+"""An hour whose chance is below 10 to this power is taken for a past surge."""
+_HABIT = 6
+"""Surges around one hour of the day that make them the channel's usual."""
 _HOUR = microseconds(timedelta(hours=1))
 
 
@@ -65,28 +65,60 @@ def learn(messages: pl.DataFrame, signal: str) -> Baseline | None:
     levels = np.quantile(scores, _QUANTILES, method="lower")
     levels = np.unique(np.append(levels, TOXIC_ABOVE) if signal == "toxicity" else levels)
     size = len(channels) + 1
+    tests, passed = _tests(rows, times, size), np.searchsorted(levels, scores)
+    usual = ~_in_surge(rows, times, passed, len(levels))
+    rows, times, scores, passed = rows[usual], times[usual], scores[usual], passed[usual]
     counts = np.bincount(rows, minlength=size)
     return Baseline(
         channels=channels,
         levels=levels,
-        shares=_shares((rows, hour_of_day(times), np.searchsorted(levels, scores)), (size, 24, len(levels) + 1)),
-        weights=np.minimum(counts + _ALL_CHANNELS, _MOST_WEIGHT).astype(float),
+        shares=_shares((rows, hour_of_day(times), passed), (size, 24, len(levels) + 1)),
+        weights=(counts + _ALL_CHANNELS).astype(float),
         means=(np.bincount(rows, scores, size) + _ALL_CHANNELS * scores.mean()) / (counts + _ALL_CHANNELS),
-        tests=_tests(rows, times, size),
+        tests=tests,
     )
 
 
-def _shares(cells: tuple[Integers, ...], shape: tuple[int, int, int]) -> Floats:
+def _counts(cells: tuple[Integers, ...], shape: tuple[int, ...]) -> Integers:
+    """Along the last axis: all of a cell's messages, then those above each level."""
     counts = np.bincount(np.ravel_multi_index(cells, shape), minlength=np.prod(shape)).reshape(shape)
-    # Along the last axis: all the messages, then those above each level.
-    hourly = counts[..., ::-1].cumsum(axis=2)[..., ::-1]
+    return counts[..., ::-1].cumsum(axis=-1)[..., ::-1]
+
+
+def _shrunk(counts: Integers, towards: Floats | float, weight: float) -> Floats:
+    return (counts[..., 1:] + weight * towards) / (counts[..., :1] + weight)
+
+
+def _near(hourly: Integers) -> Integers:
+    return hourly + np.roll(hourly, 1, axis=1) + np.roll(hourly, -1, axis=1)
+
+
+def _shares(cells: tuple[Integers, ...], shape: tuple[int, int, int]) -> Floats:
+    hourly = _counts(cells, shape)
     daily = hourly.sum(axis=1, keepdims=True)
-    pooled = daily.sum(axis=0, keepdims=True)
-    near = hourly + np.roll(hourly, 1, axis=1) + np.roll(hourly, -1, axis=1)
-    shares: Floats = np.array(0.5)
-    for seen, weight in ((pooled, 2), (daily, _ALL_CHANNELS), (near, _ALL_HOURS)):
-        shares = (seen[..., 1:] + weight * shares) / (seen[..., :1] + weight)
-    return shares
+    return _shrunk(_near(hourly), _shrunk(daily, _shrunk(daily.sum(axis=0), 0.5, 2), _ALL_CHANNELS), _ALL_HOURS)
+
+
+def _in_surge(rows: Integers, times: Integers, passed: Integers, levels: int) -> NDArray[np.bool_]:
+    """The messages of hours that stand out. Left in, one raid would hide the next for four weeks."""
+    size, hours = int(rows.max()) + 1, times // _HOUR
+    cells, cell = np.unique(hours * size + rows, return_inverse=True)
+    counts, channel = _counts((cell, passed), (len(cells), levels + 1)), cells % size
+    pooled = _shrunk(counts.sum(axis=0), 0.5, 2)
+
+    def standing_out(shares: Floats, weights: Floats) -> NDArray[np.bool_]:
+        at, level = np.nonzero((counts[:, 1:] >= FEWEST_HIGH) & (counts[:, 1:] > counts[:, :1] * shares[channel]))
+        chance = log10_tail(counts[at, level + 1], counts[at, 0], shares[channel[at], level], weights[channel[at]])
+        return np.bincount(at[chance < _SURGE], minlength=len(cells)) > 0
+
+    # First against all channels, so that a channel's surges do not vouch for each other.
+    plain = ~standing_out(np.tile(pooled, (size, 1)), np.full(size, len(rows), float))[cell]
+    own = _counts((rows[plain], passed[plain]), (size, levels + 1))
+    surge = standing_out(_shrunk(own, pooled, _ALL_CHANNELS), (own[:, 0] + _ALL_CHANNELS).astype(float))
+    when = channel * 24 + cells // size % 24
+    repeats = _near(np.bincount(when[surge], minlength=size * 24).reshape(size, 24)).ravel()[when]
+    found: NDArray[np.bool_] = (surge & (repeats < _HABIT))[cell]
+    return found
 
 
 def _tests(rows: Integers, times: Integers, size: int) -> Floats:

@@ -18,7 +18,7 @@ class Scale(NamedTuple):
 # Crowded windows are rare in most channels, so a scale of their own lets them pass on weaker scores.
 SCALES = (
     Scale(timedelta(minutes=10), 4, SUDDEN),
-    Scale(timedelta(minutes=10), 7, SUDDEN),
+    Scale(timedelta(minutes=8), 7, SUDDEN),
     Scale(timedelta(hours=1), 6, SUDDEN),
     Scale(timedelta(hours=6), 10, SLOW),
     Scale(timedelta(hours=24), 20, SLOW),

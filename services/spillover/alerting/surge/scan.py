@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaln
 
-from spillover.alerting.surge.baseline import Floats, Integers
+from spillover.alerting.surge.chance import FEWEST_HIGH, Floats, Integers, log10_tail
 from spillover.alerting.surge.scales import SCALES, microseconds
 
-_FEWEST_HIGH = 4
 _LEAST_RATIO = 1.3
 """Of the count to the usual one."""
 _LEAST_TESTS = 1
@@ -59,7 +57,7 @@ def scan(posts: Posts, pace: str, bar: float) -> Iterator[Window]:
         today = np.arange(len(lasts)) - np.searchsorted(posts.subjects[lasts], posts.subjects[lasts])
         tests = posts.tests[number, lasts] + today + _LEAST_TESTS
         high, expected = (sums[lasts + 1] - sums[firsts[lasts]] for sums in (counts, usual))
-        row, level = np.nonzero(posts.above[lasts] & (high >= _FEWEST_HIGH) & (high > _LEAST_RATIO * expected))
+        row, level = np.nonzero(posts.above[lasts] & (high >= FEWEST_HIGH) & (high > _LEAST_RATIO * expected))
         last, first = lasts[row], firsts[lasts[row]]
         size = last - first + 1
         weight = (weights[last + 1] - weights[first]) / size
@@ -72,12 +70,3 @@ def scan(posts: Posts, pace: str, bar: float) -> Iterator[Window]:
 
 def _running(values: Floats | NDArray[np.bool_]) -> Floats:
     return np.concatenate([np.zeros((1, *values.shape[1:])), values.cumsum(axis=0)])
-
-
-def log10_tail(high: Floats, size: Integers, share: Floats, weight: Floats) -> Floats:
-    """A close upper bound on the beta-binomial chance of `high` or more: its first term, then a geometric series."""
-    a, b, low = share * weight, (1 - share) * weight, size - high
-    term = betaln(high + a, low + b) - betaln(a, b) - betaln(high + 1, low + 1) - np.log(size + 1)
-    ratio = low * (high + np.maximum(a, 1)) / ((high + 1) * (np.maximum(low - 1, 0) + b))
-    bound: Floats = np.minimum(term - np.log(np.maximum(1 - ratio, 1e-300)), 0) / np.log(10)
-    return bound
