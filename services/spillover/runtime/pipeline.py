@@ -1,13 +1,15 @@
 """Messages through scoring into the store."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 from msgspec.structs import asdict
 
-from spillover.frames import Delivery
-from spillover.ingest.files import read_messages
+from spillover.frames import SCORED, Delivery, in_order
+from spillover.ingest.files import Reading, read_files
+from spillover.ingest.pseudonyms import pseudonyms
 from spillover.progress import Progress
 from spillover.records import ConstructModel, Input
 from spillover.runtime.retraining import LiveConstructs
@@ -35,49 +37,78 @@ class Pipeline:
         self._constructs = LiveConstructs(settings)
 
     def unseen(self, messages: pl.DataFrame) -> pl.DataFrame:
+        # Versions of one message must be judged together, or an old one would look new beside the stored last.
+        messages = stored.last_versions(messages)
         with self._store.reading() as connection:
-            return stored.unseen(connection, messages)
+            return pl.concat(
+                [messages.clear(), *(stored.unseen(connection, part) for part in messages.iter_slices(_SUPPLIED))]
+            )
 
     def put(self, messages: pl.DataFrame) -> None:
         self.deliver(Delivery(messages))
 
     def deliver(self, delivery: Delivery, *, backfill: bool = False) -> None:
         """Scores and stores it, all or none."""
-        scored = self._scoring.messages(delivery.messages)
+        self.keep(replace(delivery, messages=self._scoring.messages(delivery.messages)))
+
+    def keep(self, scored: Delivery, version: str | None = None, inputs: Sequence[Input] = ()) -> None:
+        """Stores it, all or none. Its construct columns are used if their `version` is the one that the store names."""
         with self._store.writing() as connection:
-            stored.erase(connection, [Erasure(**asdict(deletion)) for deletion in delivery.deletions])
-            written = stored.write(connection, scored).filter(pl.col("text").is_not_null())
-            channels.describe(connection, delivery.channels)
-            channels.cover(connection, delivery.coverage)
+            stored.erase(connection, [Erasure(**asdict(deletion)) for deletion in scored.deletions])
+            written = stored.write(connection, scored.messages).filter(pl.col("text").is_not_null())
+            channels.describe(connection, scored.channels)
+            channels.cover(connection, scored.coverage)
+            for source in inputs:
+                documents.put(connection, source, source.sha256)
             # Under the write lock, so that the version cannot change between the scoring and the write.
-            if scorer := self._constructs.shown(documents.get(connection, ConstructModel)):
+            model = documents.get(connection, ConstructModel) if len(written) else None
+            if model and model.version == version:
+                constructs.write(connection, version, written["number"], written.select(model.names))
+            elif scorer := self._constructs.shown(model):
                 constructs.write(connection, scorer.version, written["number"], scorer.score(written["text"]))
 
     def open_files(self, paths: Sequence[Path]) -> tuple[pl.DataFrame, tuple[Input, ...]]:
         """The files' messages that are not stored yet, in order of time. The files are noted for the manifest."""
-        messages, inputs = read_messages(paths, self._settings.input)
-        fresh = pl.concat(self.unseen(batch) for batch in messages.iter_slices(_SUPPLIED))
+        read, inputs = read_files(paths, self._settings.input, pseudonym=pseudonyms(self._settings))
+        fresh = in_order(self.unseen(read.messages))
         unscored = fresh["model"].has_nulls()
         models = fresh.select(
             "channel", pl.col("model").fill_null(self._scoring.scorer.version) if unscored else "model"
         )
         with self._store.writing() as connection:
             stored.claim_series(connection, models)
-            for source in inputs:
-                documents.put(connection, source, source.sha256)
+        self.keep(Delivery(SCORED.to_frame(), channels=read.channels), inputs=inputs)
         return fresh, inputs
 
 
 def ingest_files(paths: Sequence[Path], settings: Settings, progress: Progress) -> tuple[int, tuple[Input, ...]]:
-    """Stores the files' messages, and counts those that were new or changed."""
+    """Stores the files' messages, and counts those that were new or changed. With Kafka, sends and counts them all."""
+    reading, done = Reading(paths, settings.input, pseudonym=pseudonyms(settings)), 0
+    for count in (_send if settings.kafka else _store)(reading, settings, progress):
+        progress("Sending messages" if settings.kafka else "Storing messages", done := done + count, None)
+    return done, tuple(reading.inputs)
+
+
+def _store(reading: Reading, settings: Settings, progress: Progress) -> Iterator[int]:
     with Store(settings) as store:
         pipeline = Pipeline(store, settings, Scoring(settings, progress))
-        fresh, inputs = pipeline.open_files(paths)
-        done = 0
-        for batch in in_batches(fresh):
-            pipeline.put(batch)
-            progress("Storing messages", done := done + len(batch), len(fresh))
-    return done, inputs
+        for delivery in reading:
+            pipeline.deliver(Delivery(channels=delivery.channels))
+            for batch in in_batches(pipeline.unseen(delivery.messages)):
+                pipeline.put(batch)
+                yield len(batch)
+        pipeline.keep(Delivery(SCORED.to_frame()), inputs=reading.inputs)
+
+
+def _send(reading: Reading, settings: Settings, progress: Progress) -> Iterator[int]:
+    from spillover.runtime.cluster.broker import Broker
+    from spillover.runtime.cluster.wire import Load
+
+    with Broker(settings) as broker:
+        for delivery in reading:
+            broker.deliver(delivery, backfill=True)
+            yield len(delivery.messages)
+        broker.deliver(Load(inputs=reading.inputs), backfill=True)
 
 
 def rescore(settings: Settings, progress: Progress) -> int:

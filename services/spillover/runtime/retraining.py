@@ -1,5 +1,6 @@
 """Keeping a live system's constructs trained, and scored over all of its history."""
 
+import logging
 import shutil
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from spillover.errors import SpilloverError
 from spillover.progress import Progress, silent
 from spillover.records import ConstructModel
 from spillover.runtime.constructs import usable_constructs
@@ -15,6 +17,7 @@ from spillover.settings import Settings
 from spillover.store import Store, constructs, documents
 
 _BATCH = 10_000
+log = logging.getLogger(__name__)
 
 
 class LiveConstructs:
@@ -23,15 +26,21 @@ class LiveConstructs:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._loaded: tuple[ConstructModel, ConstructScorer | None] | None = None
+        self._missed: ConstructModel | None = None
 
     def shown(self, model: ConstructModel | None) -> ConstructScorer | None:
-        """None where this process's settings define other constructs. `Retrainer` then fills its messages in."""
+        """None where this process lacks the vectors, or defines other constructs. `Retrainer` then fills in for it."""
         if model is None or not self._settings.constructs.enabled:
             return None
         if self._loaded is None or self._loaded[0] != model:
-            scorer, _ = usable_constructs(
-                Vectors.load(_folder(self._settings) / model.vectors), self._settings.constructs
-            )
+            try:
+                vectors = Vectors.load(_folder(self._settings) / model.vectors)
+            except (SpilloverError, OSError):
+                if model != self._missed:
+                    log.warning("The constructs' vectors are not in this data folder, so the estimator will score them")
+                self._missed = model
+                return None
+            scorer, _ = usable_constructs(vectors, self._settings.constructs)
             self._loaded = model, scorer if scorer and scorer.version == model.version else None
         return self._loaded[1]
 

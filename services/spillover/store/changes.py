@@ -1,11 +1,13 @@
 """Where messages have changed, so that what is derived from them need not be read or made again whole."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
 from spillover.frames import TIME
+from spillover.store import tables
 from spillover.store.database import as_table, revise, revision, select_frame, upsert
 from spillover.store.tables import hours, messages, outdated_windows
 
@@ -49,16 +51,23 @@ def last_erasure(connection: sa.Connection, start: datetime) -> int:
 
 def outdate_windows(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> None:
     """Notes, after `touch`, messages that will leave no other trace of the windows that they were in."""
-    now, known = sa.literal(revision(connection), sa.BigInteger), outdated_windows.c
-    spans = sa.select(messages.c.channel, sa.func.min(messages.c.time), sa.func.max(messages.c.time), now)
-    insert = upsert(connection, outdated_windows).from_select(
-        known.keys(), spans.where(sa.true(), *where).group_by(messages.c.channel)
-    )
+    spans = sa.select(messages.c.channel, sa.func.min(messages.c.time), sa.func.max(messages.c.time))
+    _outdate(connection, spans.where(sa.true(), *where).group_by(messages.c.channel))
+
+
+def outdate_period(connection: sa.Connection, channel: str, first: datetime, last: datetime) -> None:
+    times = (sa.literal(to_stored(time), sa.BigInteger) for time in (first, last))
+    _outdate(connection, sa.select(sa.literal(channel, messages.c.channel.type), *times).where(sa.true()))
+
+
+def _outdate(connection: sa.Connection, spans: sa.Select[Any]) -> None:
+    now, known = sa.select(tables.revision.c.number).scalar_subquery(), outdated_windows.c
+    insert = upsert(connection, outdated_windows).from_select(known.keys(), spans.add_columns(now))
     first, last = insert.excluded["first"], insert.excluded["last"]
     wider = {
         "first": sa.case((first < known["first"], first), else_=known["first"]),
         "last": sa.case((last > known["last"], last), else_=known["last"]),
-        "revision": now,
+        "revision": insert.excluded.revision,
     }
     connection.execute(insert.on_conflict_do_update(index_elements=["channel"], set_=wider))
 

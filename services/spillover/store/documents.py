@@ -3,10 +3,11 @@
 from typing import TypeVar
 
 import msgspec
+import polars as pl
 import sqlalchemy as sa
 
 from spillover.records import Record
-from spillover.store.database import upsert
+from spillover.store.database import as_table, upsert
 from spillover.store.tables import documents
 
 R = TypeVar("R", bound=Record)
@@ -30,6 +31,13 @@ def every(connection: sa.Connection, kind: type[R], since: str = "") -> list[R]:
     """In order of name, from the name `since` on."""
     query = sa.select(documents.c.body).filter_by(kind=kind.__name__).where(documents.c.name >= since)
     return [msgspec.json.decode(body, type=kind) for body in connection.scalars(query.order_by(documents.c.name))]
+
+
+def some(connection: sa.Connection, kind: type[R], names: pl.Series) -> list[R]:
+    """Those that have one of these names."""
+    wanted = documents.c.name.in_(sa.select(as_table(connection, names.to_frame("name"))))
+    bodies = connection.scalars(sa.select(documents.c.body).filter_by(kind=kind.__name__).where(wanted))
+    return [msgspec.json.decode(body, type=kind) for body in bodies]
 
 
 def names(connection: sa.Connection, kind: type[Record]) -> list[str]:

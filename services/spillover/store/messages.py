@@ -1,7 +1,7 @@
 """Writing and reading scored messages."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import compress
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from spillover.errors import SpilloverError
-from spillover.frames import KEY, SCORED, in_order
+from spillover.frames import KEY, MESSAGES, SCORED, in_order
 from spillover.records import SUPPLIED, ConstructModel
 from spillover.store import documents
 from spillover.store.changes import from_stored, outdate_windows, to_stored, touch
@@ -18,7 +18,6 @@ from spillover.store.tables import construct_scores, erased, messages, series
 
 AWAITING_RESCORE = "awaiting rescoring"
 NUMBERED = pl.Schema({"number": pl.Int64, "text": pl.String})
-_MICROSECOND = timedelta(microseconds=1)
 
 _with_series = messages.join(series, messages.c.channel == series.c.channel)
 _current = messages.c.model == series.c.model
@@ -100,13 +99,35 @@ def _by_pattern(erasures: pl.DataFrame) -> Iterator[pl.DataFrame]:
         yield alike.select(compress(_ERASURES, used))
 
 
-def _beside_held(connection: sa.Connection, scored: pl.DataFrame) -> pl.DataFrame:
-    """With the `number` of the stored message that has each one's key, and its columns as `NAME_held`."""
-    keys = as_table(connection, scored.select(KEY))
+def last_versions(batch: pl.DataFrame) -> pl.DataFrame:
+    return batch.sort("edited", maintain_order=True).filter(pl.struct(KEY).is_last_distinct())
+
+
+def _news(connection: sa.Connection, batch: pl.DataFrame, same: pl.Expr) -> pl.DataFrame:
+    """The last version of each message, unless that was erased, or the stored one is the `same` or was edited later.
+
+    Each has the stored one's `number`, and its other columns as `NAME_held`.
+    """
+    batch = last_versions(batch)
+    for alike in _by_pattern(_erasures(connection, batch)):
+        batch = batch.join(alike, alike.columns, how="anti", maintain_order="left")
+    keys = as_table(connection, batch.select(KEY))
     query = sa.select(messages.c.number, *(messages.c[name] for name in SCORED))
     query = query.join(keys, sa.and_(*(messages.c[name] == keys.c[name] for name in KEY)))
     held = select_frame(connection, query, pl.Schema([("number", pl.Int64), *SCORED.items()]))
-    return scored.join(held, KEY, how="left", suffix="_held", maintain_order="left")
+    stale = pl.col("edited_held").is_not_null() & (pl.col("edited") < pl.col("edited_held")).fill_null(True)
+    return batch.join(held, KEY, how="left", suffix="_held", maintain_order="left").filter(~stale & ~same)
+
+
+def _alike(names: Iterable[str]) -> pl.Expr:
+    return pl.all_horizontal(pl.col(name).eq_missing(pl.col(f"{name}_held")) for name in names if name not in KEY)
+
+
+def unseen(connection: sa.Connection, batch: pl.DataFrame) -> pl.DataFrame:
+    """Of messages that have yet to pass through scoring, those that `write` would store."""
+    supplied = pl.when(pl.col("model_held") == SUPPLIED).then("toxicity_held")
+    same = _alike(set(MESSAGES) - {"toxicity", "model"}) & pl.col("toxicity").eq_missing(supplied)
+    return _news(connection, batch, same).select(batch.columns)
 
 
 def write(connection: sa.Connection, scored: pl.DataFrame) -> pl.DataFrame:
@@ -114,12 +135,7 @@ def write(connection: sa.Connection, scored: pl.DataFrame) -> pl.DataFrame:
 
     Gives those that it stored, with their `number`.
     """
-    scored = scored.sort("edited", maintain_order=True).filter(pl.struct(KEY).is_last_distinct())
-    for alike in _by_pattern(_erasures(connection, scored)):
-        scored = scored.join(alike, alike.columns, how="anti", maintain_order="left")
-    stale = pl.col("edited_held").is_not_null() & (pl.col("edited") < pl.col("edited_held")).fill_null(True)
-    same = pl.all_horizontal(pl.col(name).eq_missing(pl.col(f"{name}_held")) for name in SCORED if name not in KEY)
-    fresh = _beside_held(connection, scored).filter(~stale & ~same)
+    fresh = _news(connection, scored, _alike(SCORED))
     if fresh.is_empty():
         return fresh.select(*scored.columns, "number")
     claim_series(connection, fresh)
@@ -159,24 +175,14 @@ def series_models(connection: sa.Connection) -> dict[str, str]:
     return dict(connection.execute(sa.select(series.c.channel, series.c.model)).all())
 
 
-def unseen(connection: sa.Connection, batch: pl.DataFrame) -> pl.DataFrame:
-    """The messages that the store lacks, or holds with other content."""
-    if batch.is_empty():
-        return batch
-    first, last = batch.select(first=pl.col("time").min(), last=pl.col("time").max()).row(0)
-    content = [*KEY, "time", "text", "origin", "toxicity"]
-    columns = [
-        *(messages.c[name] for name in content[:-1]),
-        sa.case((messages.c.model == SUPPLIED, messages.c.toxicity)),
-    ]
-    query = sa.select(*columns).where(*_between(first, last + _MICROSECOND))
-    stored = select_frame(connection, query, pl.Schema({name: SCORED[name] for name in content}))
-    return batch.join(stored, content, how="anti", nulls_equal=True, maintain_order="left")
-
-
-def read(connection: sa.Connection, start: datetime | None = None, end: datetime | None = None) -> pl.DataFrame:
+def read(
+    connection: sa.Connection,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    where: Sequence[sa.ColumnElement[bool]] = (),
+) -> pl.DataFrame:
     """The messages from `start` up to `end`, in order, with the scores of the current constructs."""
-    query = sa.select(*_visible.values()).select_from(_with_series).where(*_between(start, end))
+    query = sa.select(*_visible.values()).select_from(_with_series).where(*_between(start, end), *where)
     model = documents.get(connection, ConstructModel)
     if model is None:
         return in_order(select_frame(connection, query, SCORED))

@@ -24,6 +24,7 @@ class Text(sa.TypeDecorator[str]):
 
 metadata = sa.MetaData()
 _Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+_HAS_TEXT = sa.text("text IS NOT NULL")
 
 messages = sa.Table(
     "messages",
@@ -48,6 +49,7 @@ messages = sa.Table(
     sa.Index("messages_key", "channel", "id", "platform", unique=True),
     sa.Index("messages_time", "time"),
     sa.Index("messages_channel_time", "channel", "time"),
+    sa.Index("messages_with_text", "time", sqlite_where=_HAS_TEXT, postgresql_where=_HAS_TEXT),
     sqlite_autoincrement=True,
 )
 

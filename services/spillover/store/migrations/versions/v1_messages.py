@@ -24,6 +24,8 @@ def upgrade() -> None:
     op.create_index("messages_key", "messages", ["channel", "id", "platform"], unique=True)
     op.create_index("messages_time", "messages", ["time"])
     op.create_index("messages_channel_time", "messages", ["channel", "time"])
+    has_text = sa.text("text IS NOT NULL")
+    op.create_index("messages_with_text", "messages", ["time"], sqlite_where=has_text, postgresql_where=has_text)
     op.create_table(
         "erased", *(sa.Column(name, _TEXT, primary_key=True) for name in ("id", "channel", "platform", "author"))
     )

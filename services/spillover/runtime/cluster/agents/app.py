@@ -1,0 +1,106 @@
+"""A Faust app that only consumes, and whose events are whole fetches: an event costs as much as 20 records."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import faust
+from faust.transport.drivers.aiokafka import Consumer
+from faust.types import TP
+
+from spillover.runtime.cluster.batches import KafkaRecord
+from spillover.runtime.cluster.broker import WAIT_SECONDS, login, servers, tls_context
+from spillover.settings import Settings
+
+SESSION_SECONDS = 10
+"""How long the group waits for a worker that has died, before others take its partitions."""
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """All of a partition's records from the offset `start` to the last of these."""
+
+    start: int
+    records: list[KafkaRecord]
+
+
+class FetchConsumer(Consumer):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.rewinds: dict[TP, int] = {}
+        """Offsets to go back to before the next fetch."""
+        self._sought: dict[TP, int] = {}
+
+    async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+        while self.rewinds:
+            partition, offset = self.rewinds.popitem()
+            if partition in self.assignment():
+                await self.seek(partition, offset)
+                self._sought[partition] = offset
+        fetched = await super()._getmany(active_partitions, timeout)
+        # Faust would drop what is below these, even when they date from before a rebalance.
+        self._read_offset.clear()
+        return {
+            partition: [replace(records[-1], value=Fetch(self._sought.pop(partition, records[0].offset), records))]
+            for partition, records in fetched.items()
+            if records
+        }
+
+    def committed(self, partition: TP) -> int:
+        """As of this assignment's start."""
+        return max(self._committed_offset.get(partition) or 0, 0)
+
+    async def commit_offsets(self, offsets: dict[TP, int]) -> None:
+        await self._commit(offsets)
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust takes a quiet partition for a fault. The lag metric tells the real ones."""
+
+
+class _Consuming(faust.App.BootStrategy):  # type: ignore[name-defined,misc]
+    enable_kafka_producer = False
+
+
+class _App(faust.App):
+    BootStrategy = _Consuming
+
+    def _new_transport(self) -> Any:
+        transport = super()._new_transport()
+        transport.Consumer = FetchConsumer  # type: ignore[misc]
+        return transport
+
+
+def connection(settings: Settings) -> dict[str, Any]:
+    """Faust's options for reaching the brokers, and nothing else on the network."""
+    context, account = tls_context(settings.broker), login(settings.broker)
+    credentials: Any = faust.SSLCredentials(context) if context else None
+    if account:
+        credentials = faust.SASLCredentials(
+            username=account[0], password=account[1], ssl_context=context, mechanism=settings.broker.mechanism
+        )
+    return {
+        "broker": [f"kafka://{server}" for server in servers(settings)],
+        "broker_credentials": credentials,
+        "broker_client_id": "spillover",
+        "broker_session_timeout": SESSION_SECONDS,
+        "broker_heartbeat_interval": 1,
+        "broker_request_timeout": 2 * WAIT_SECONDS,
+        "broker_rebalance_timeout": 1.5 * WAIT_SECONDS,
+        "topic_allow_declare": False,
+        "topic_disable_leader": True,
+        "table_standby_replicas": 0,
+        "key_serializer": "raw",
+        "value_serializer": "raw",
+        "web_enabled": False,
+    }
+
+
+def new_app(settings: Settings, group: str, folder: Path) -> faust.App:
+    return _App(
+        group,
+        **connection(settings),
+        datadir=folder / group,
+        stream_buffer_maxsize=4,
+        stream_recovery_delay=0,
+        consumer_max_fetch_size=2**19,
+    )

@@ -1,0 +1,162 @@
+"""The agent of one lane. It commits offsets itself, after the work: Faust's own acknowledgements can skip records."""
+
+import asyncio
+import logging
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+from typing import Any, cast
+
+from faust.types import TP
+
+from spillover.errors import SpilloverError
+from spillover.runtime.cluster.agents.app import Fetch, FetchConsumer, new_app
+from spillover.runtime.cluster.batches import OUTAGES, Batches, KafkaRecord
+from spillover.runtime.cluster.broker import LANES, WAIT_SECONDS, Lane, named
+from spillover.runtime.cluster.probes import Probes
+from spillover.runtime.logs import reason
+from spillover.settings import Settings
+
+_BUFFER_BYTES = 6_000_000
+_LINGER_SECONDS, _IDLE_SECONDS, _RETRY_SECONDS, _LAG_SECONDS = 0.1, 5, 2, 3
+log = logging.getLogger(__name__)
+
+
+def _size(records: list[KafkaRecord]) -> int:
+    """Roughly, in memory."""
+    return sum(200 + len(record.value or b"") for record in records)
+
+
+class LaneAgent:
+    """Each lane has an app and a consumer group of its own, so that a full one never holds up the other's fetches."""
+
+    def __init__(
+        self, lane: Lane, batches: Batches, settings: Settings, probes: Probes, thread: Executor, folder: Path
+    ) -> None:
+        self._lane = lane
+        self._batches = batches
+        self._probes = probes
+        self._thread = thread
+        self._waiting: list[KafkaRecord] = []
+        self._bytes = 0
+        self._expected: dict[TP, int] = {}
+        self._done: dict[TP, int] = {}
+        self._assignments = 0
+        self._busy, self._arrived, self._room = asyncio.Lock(), asyncio.Event(), asyncio.Event()
+        self.app = app = new_app(settings, named(settings, batches.stage.name, lane), folder)
+        topic = app.topic(named(settings, batches.stage.topic, lane), acks=False)
+        app.agent(topic, name=lane)(self._receive)
+        app.on_partitions_revoked.connect(self._revoked)
+        probes.waiting(f"{lane} consumer", "Joining the consumer group")
+
+    @property
+    def _consumer(self) -> FetchConsumer:
+        return cast(FetchConsumer, self.app.consumer)
+
+    async def _receive(self, stream: Any) -> None:
+        async for event in stream.events():
+            assignment = self._assignments
+            while self._bytes >= _BUFFER_BYTES:
+                self._room.clear()
+                await self._room.wait()
+            if assignment == self._assignments:
+                self._accept(event.message.tp, event.value)
+
+    def _accept(self, partition: TP, fetch: Fetch) -> None:
+        """Around a rebalance Faust drops and repeats fetches, so only an unbroken run of offsets is believed."""
+        expected = self._expected.get(partition, self._consumer.committed(partition))
+        if fetch.start > expected:
+            self._consumer.rewinds[partition] = expected
+        elif fresh := [record for record in fetch.records if record.offset >= expected]:
+            self._expected[partition] = fresh[-1].offset + 1
+            self._waiting += fresh
+            self._bytes += _size(fresh)
+            self._arrived.set()
+
+    async def _revoked(self, *signal: object, **details: object) -> None:
+        """Finishes the batch in hand, and leaves the rest to whoever gets the partitions."""
+        async with self._busy:
+            self._assignments += 1
+            self._waiting, self._bytes, self._expected, self._done = [], 0, {}, {}
+            self._room.set()
+
+    async def work(self) -> None:
+        while True:
+            if self._bytes < _BUFFER_BYTES // 2:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._arrived.wait(), _IDLE_SECONDS)
+                await asyncio.sleep(_LINGER_SECONDS)
+            try:
+                async with self._busy:
+                    await self._take()
+            except OUTAGES as error:
+                self._probes.waiting(f"{self._lane} output", str(error))
+                await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                self._probes.waiting(f"{self._lane} output", None)
+
+    async def _take(self) -> None:
+        records = self._waiting.copy()
+        count = await asyncio.wrap_future(self._thread.submit(self._batches.take, records, self._lane))
+        del records[count:], self._waiting[:count]
+        self._bytes -= _size(records)
+        self._room.set()
+        if not self._waiting:
+            self._arrived.clear()
+        if offsets := {TP(record.topic, record.partition): record.offset + 1 for record in records}:
+            self._done |= offsets
+            await self._consumer.commit_offsets(offsets)
+
+    async def watch(self) -> None:
+        """Asks the brokers for the lag, so that it is known even while nothing is being fetched."""
+        await self.app.start()
+        while not self.app.crashed:
+            try:
+                lag = await asyncio.wait_for(self._lag(), WAIT_SECONDS)
+            except Exception as error:
+                self._probes.waiting(f"{self._lane} consumer", f"Kafka does not answer: {reason(error)}")
+            else:
+                self._probes.lag.labels(self._probes.stage, self._lane).set(lag)
+                self._probes.waiting(f"{self._lane} consumer", "Rebalancing" if self.app.rebalancing else None)
+            await asyncio.sleep(_LAG_SECONDS)
+
+    async def _lag(self) -> int:
+        consumer = self._consumer
+        if not (partitions := consumer.assignment()):
+            return 0
+        starts, ends = await consumer.earliest_offsets(*partitions), await consumer.highwaters(*partitions)
+        return sum(max(ends[at] - max(starts[at], self._done.get(at, consumer.committed(at))), 0) for at in partitions)
+
+    async def finish(self) -> None:
+        """Ends after the batch in hand."""
+        await self._busy.acquire()
+        self._busy.release()
+
+
+async def _run(
+    batches: Batches, settings: Settings, probes: Probes, stop: Event, thread: Executor, folder: Path
+) -> None:
+    agents = [LaneAgent(lane, batches, settings, probes, thread, folder) for lane in LANES]
+    tasks = [asyncio.create_task(job()) for agent in agents for job in (agent.watch, agent.work)]
+    try:
+        while not stop.is_set():
+            for ended in (await asyncio.wait(tasks, timeout=0.2, return_when="FIRST_COMPLETED"))[0]:
+                ended.result()
+            if crash := next((agent.app.crash_reason for agent in agents if agent.app.crashed), None):
+                raise SpilloverError(f"The Kafka consumer failed ({reason(crash)}). Start the worker again.")
+    finally:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(WAIT_SECONDS):
+                for agent in agents:
+                    await agent.finish()
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*(agent.app.stop() for agent in agents))
+
+
+def consume(batches: Batches, settings: Settings, probes: Probes, stop: Event) -> None:
+    """Runs until stopped. The lanes take turns on one thread, so live data waits for at most one batch of backfill."""
+    with ThreadPoolExecutor(1, "stage") as thread, TemporaryDirectory(prefix="spillover-faust-") as folder:
+        asyncio.run(_run(batches, settings, probes, stop, thread, Path(folder)))
