@@ -52,7 +52,8 @@ def _mixed(values: Hashes) -> Hashes:
     values = values * _ODD
     values ^= values >> 15
     values *= _ODD
-    return values ^ (values >> 13)
+    values ^= values >> 13
+    return values
 
 
 @cache
