@@ -9,6 +9,7 @@ import msgspec
 from pydantic import BaseModel
 
 from spillover import records
+from spillover.runtime.cluster import wire
 from spillover.settings import ChannelLabels, Election, Settings, Watch
 
 ROOT = Path(__file__).parent.parent
@@ -23,6 +24,9 @@ _RECORDS = (
     records.Network,
     records.Manifest,
     records.Status,
+    wire.Parcel,
+    wire.ScoredParcel,
+    wire.WindowRevision,
 )
 _TABLES = {
     "channels": (ChannelLabels, "channels.NAME."),

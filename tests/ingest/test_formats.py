@@ -130,7 +130,7 @@ def test_telegram_account_gives_every_chat_by_its_id(options):
     save("export/result.json", json.dumps(account, **options))
     read, (source,) = read_files([Path("export")], InputSettings(timezone="Europe/Berlin"))
     assert read.messages.select("channel", "id", "time", "text", "origin", "author").rows() == [
-        ("55", "2", WHEN, "see this", "66", None),
+        ("55", "2", WHEN, "see this", "Upland", None),
         ("66", "7", WHEN, None, None, None),
     ]
     assert {(one.label, one.kind) for one in read.channels} == {("Harbour news", "channel"), ("Upland", "chat")}

@@ -132,3 +132,14 @@ def test_help_imports_nothing_heavy():
     modules = {line.rpartition("|")[2].strip() for line in loaded.splitlines()}
     assert "typer" in modules
     assert not modules & {"numpy", "polars", "pydantic", "sqlalchemy", "fastapi"}
+
+
+def test_forward_that_names_a_chat_is_credited_to_its_id():
+    def chat(id, name, **more):
+        post = {"id": 1, "type": "message", "date_unixtime": str(1718289000 + id), "text": "", **more}
+        return {"id": id, "name": name, "type": "public_channel", "messages": [post]}
+
+    chats = [chat(1, "Upland"), chat(2, "Harbour", forwarded_from="Upland")]
+    Path("result.json").write_text(json.dumps({"chats": {"list": chats}}))
+    spillover("analyze", "result.json", "--out", "out")
+    assert pairs("out/relays.csv") == {("1", "2")}

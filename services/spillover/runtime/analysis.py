@@ -1,6 +1,7 @@
 """From scored messages to windows and a network: the part that every driver shares."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
 
@@ -31,6 +32,17 @@ def labelled(directory: Sequence[Channel], messages: pl.DataFrame, settings: Set
     return known
 
 
+def origins_by_id(messages: pl.DataFrame, directory: Mapping[str, Channel]) -> pl.DataFrame:
+    """Older Telegram exports give a forward's origin by name alone. A name that two channels share stays a name."""
+    uses = Counter(channel.label for channel in directory.values())
+    ids = {
+        one.label: name
+        for name, one in directory.items()
+        if one.label and uses[one.label] == 1 and one.label not in directory
+    }
+    return messages.with_columns(pl.col("origin").replace(ids)) if ids else messages
+
+
 def analyse(
     messages: pl.DataFrame,
     start: datetime,
@@ -54,6 +66,7 @@ def analyse(
     signal = settings.estimation.signal
     models = toxicity_models(messages) if signal == "toxicity" else (construct_model or SUPPLIED,)
     known = labelled(directory, messages, settings)
+    messages = origins_by_id(messages, {channel.channel: channel for channel in directory})
     labels = {name: ChannelLabels(kind=channel.kind, topic=channel.topic) for name, channel in known.items()}
     unknown = outages(coverage, start, end)
     signals = ("toxicity", *construct_names(messages))

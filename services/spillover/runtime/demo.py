@@ -8,9 +8,10 @@ from tempfile import TemporaryDirectory
 from spillover.ingest.simulation import VOICES, simulate
 from spillover.progress import Progress
 from spillover.runtime.clock import fast_clock, wall_clock
-from spillover.runtime.live import Live, listen, serving
+from spillover.runtime.live import Live
 from spillover.runtime.pipeline import Pipeline, in_batches
 from spillover.runtime.scoring import Scoring
+from spillover.runtime.serving import listen_for_console, serving
 from spillover.runtime.spread import open_spread
 from spillover.settings import AlertSettings, ChannelLabels, ConstructSettings, Election, EstimationSettings, Settings
 from spillover.store import Store
@@ -21,7 +22,7 @@ HISTORY = timedelta(days=14)
 
 def run_demo(settings: Settings, speed: float, progress: Progress, started: Callable[[str], None]) -> None:
     """Loads the history, calls `started` with the address once the page is full, and then runs until stopped."""
-    with listen(settings.port) as listener, TemporaryDirectory(prefix="spillover-demo-") as folder:
+    with listen_for_console(settings) as listener, TemporaryDirectory(prefix="spillover-demo-") as folder:
         eve = bin_start(wall_clock())
         own = _demo_settings(settings, Path(folder), eve)
         with Store(own) as store, open_spread(own) as spread:

@@ -117,7 +117,7 @@ def read_files(
         offset += kept
     if superseded.count():
         messages = messages.filter(superseded.is_null())
-    return Delivery(in_order(_origins_by_id(messages, channels)), channels=channels), tuple(inputs)
+    return Delivery(in_order(messages), channels=channels), tuple(inputs)
 
 
 def read_messages(
@@ -126,15 +126,6 @@ def read_messages(
     """`read_files`, without the channels' names."""
     delivery, inputs = read_files(paths, settings, signal)
     return delivery.messages, inputs
-
-
-def _origins_by_id(messages: pl.DataFrame, channels: Sequence[Channel]) -> pl.DataFrame:
-    """Older Telegram exports give a forward's origin by name alone. A name that two chats share stays a name."""
-    uses = Counter(channel.label for channel in channels)
-    ids = {channel.label: channel.channel for channel in channels if channel.label and uses[channel.label] == 1}
-    for channel in channels:
-        ids.pop(channel.channel, None)
-    return messages.with_columns(pl.col("origin").replace(ids)) if ids else messages
 
 
 def _superseded(messages: pl.DataFrame) -> pl.Series:
