@@ -1,10 +1,38 @@
 """Commands that bring messages in."""
 
-from typer import Typer
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+from typer import BadParameter, Exit, Option, Typer
 
 from spillover.cli import options
 from spillover.cli.summaries import say_inputs
 from spillover.cli.terminal import say, show_progress
+
+if TYPE_CHECKING:
+    from spillover.runtime.collectors.service import Job, Outcome
+    from spillover.settings import Settings, Watch
+
+
+def _past(text: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(text)
+        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise BadParameter("write it like 2024-06-01 or 2024-06-01T12:00+02:00") from None
+    if not datetime(2006, 1, 1, tzinfo=UTC) <= time < datetime.now(UTC):
+        raise BadParameter("give a time from 2006 up to now")
+    return time.replace(microsecond=0)
+
+
+Since = Annotated[
+    datetime | None,
+    Option(
+        parser=_past, metavar="DATE", help="Also read history from this date (UTC). Safe to interrupt and to repeat"
+    ),
+]
+Once = Annotated[bool, Option("--once", help="Catch up and exit")]
 
 app = Typer(no_args_is_help=True, help="Bring messages into the store.")
 
@@ -26,3 +54,46 @@ def file(
         stored, inputs = ingest_files(files, settings, progress)
     say_inputs(inputs)
     say(f"Stored {stored:,} new or changed messages.")
+
+
+@app.command()
+def telegram(since: Since = None, once: Once = False) -> None:
+    """Follow the watchlist's Telegram channels and groups."""
+    from spillover.runtime.collectors import watchlist
+    from spillover.runtime.collectors.telegram import collect
+
+    _collect(collect, watchlist.telegram_entries, since, once)
+
+
+@app.command()
+def x(
+    query: Annotated[list[str] | None, Option(help="Follow this search query in place of the watchlist")] = None,
+    since: Since = None,
+    once: Once = False,
+) -> None:
+    """Follow the watchlist's X accounts and queries. X charges for each post that is read."""
+    from spillover.runtime.collectors import watchlist
+    from spillover.runtime.collectors.x import collect
+
+    _collect(collect, lambda: watchlist.x_entries(query or ()), since, once)
+
+
+def _collect(
+    collect: Callable[["Settings", "Job"], "Outcome"],
+    entries: Callable[[], Sequence["Watch"]],
+    since: datetime | None,
+    once: bool,
+) -> None:
+    from spillover.runtime import logs
+    from spillover.runtime.collectors.service import Job
+    from spillover.settings import load_settings
+
+    settings = load_settings()
+    if not once:
+        logs.configure(settings)
+    with show_progress() as progress:
+        outcome = collect(settings, Job(entries, since, once, progress))
+    say("\n".join([f"Collected {outcome.messages:,} messages.", *outcome.notes]))
+    for subject, fault in outcome.faults.items():
+        say(f"Error: {subject}: {fault}")
+    raise Exit(1 if outcome.faults else 0)

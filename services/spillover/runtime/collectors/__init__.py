@@ -1,0 +1,1 @@
+"""The drivers that keep Telegram and X flowing into a sink."""
