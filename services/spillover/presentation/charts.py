@@ -1,15 +1,23 @@
 """The figures of scores over time, and of what the data could have shown."""
 
+from collections.abc import Sequence
+from datetime import datetime
+
 import polars as pl
 
+from spillover.presentation.bands import Band
+from spillover.presentation.names import Names
 from spillover.presentation.page import HEAT, MUTED, PALETTE, TOXICITY, Figure, label
 from spillover.records import BIN, TOXIC_ABOVE
 
 _UNSCORED = "#d9a441"
+_BANDS = {"election": "rgba(91,110,225,0.12)", "outage": "rgba(125,135,150,0.3)", "alert": "rgba(214,69,44,0.13)"}
+_MOST_BANDS = 100
+_MINUTE = "%Y-%m-%d %H:%M"
 
 
 def _times(starts: pl.Series) -> list[str]:
-    return starts.dt.to_string("%Y-%m-%d %H:%M").to_list()
+    return starts.dt.to_string(_MINUTE).to_list()
 
 
 def _line(times: list[str], values: pl.Series, name: str, colour: str, axis: str) -> Figure:
@@ -32,7 +40,58 @@ def _bars(times: list[str], counts: pl.Series, colour: str) -> Figure:
     return {"type": "bar", "name": counts.name, "x": times, "y": counts.to_list(), "marker": {"color": colour}}
 
 
-def trend_figure(trend: pl.DataFrame) -> Figure:
+def _shapes(bands: Sequence[Band], start: datetime, end: datetime) -> list[Figure]:
+    """Those that show between these times, each name once in the legend."""
+    visible = (band for band in bands if band.start < end and band.end > start)
+    longest = sorted(visible, key=lambda band: (band.kind == "outage", band.start - band.end))[:_MOST_BANDS]
+    names = [band.name for band in longest]
+    return [
+        {
+            "type": "rect",
+            "x0": f"{max(band.start, start):{_MINUTE}}",
+            "x1": f"{min(band.end, end):{_MINUTE}}",
+            "yref": "paper",
+            "y0": 0,
+            "y1": 1,
+            "fillcolor": _BANDS[band.kind],
+            "line": {"width": 1, "color": _BANDS[band.kind]},
+            "name": label(band.name, 30),
+            "legendgroup": str(names.index(band.name)),
+            "showlegend": names.index(band.name) == place,
+        }
+        for place, band in enumerate(longest)
+    ]
+
+
+def _over_time(starts: pl.Series, bands: Sequence[Band]) -> Figure:
+    """The layout that every chart of time shares. A step is drawn at its start."""
+    half = (starts[1] - starts[0] if len(starts) > 1 else BIN) / 2
+    start, end = starts[0] - half, starts[-1] + half
+    extent = _times(pl.Series([start, end]))
+    return {
+        "margin": {"l": 8, "r": 8, "t": 30, "b": 8},
+        "xaxis": {"type": "date", "range": extent, "showgrid": False, "hoverformat": "%e %b %Y, %H:%M UTC"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
+        "shapes": _shapes(bands, start, end),
+    }
+
+
+def lines_figure(starts: pl.Series, lines: Sequence[pl.Series], title: str, bands: Sequence[Band]) -> Figure:
+    times = _times(starts)
+    data = [_line(times, line, line.name, PALETTE[at % len(PALETTE)], "y") for at, line in enumerate(lines)]
+    axis = {"title": {"text": label(title), "standoff": 8}, "fixedrange": True, "nticks": 5}
+    layout = {"height": 300, "yaxis": axis, "hovermode": "x unified", "showlegend": True}
+    return {"data": data, "layout": _over_time(starts, bands) | layout}
+
+
+def pair_figure(trends: pl.DataFrame, names: Names, bands: Sequence[Band]) -> Figure:
+    """A line for each channel."""
+    channels = trends.partition_by("channel")
+    lines = [own["toxicity"].alias(names.label(own["channel"][0])) for own in channels]
+    return lines_figure(channels[0]["start"], lines, "Mean toxicity", bands)
+
+
+def trend_figure(trend: pl.DataFrame, bands: Sequence[Band]) -> Figure:
     """Toxicity, the constructs and the number of messages, one above the other on one time axis."""
     times, counts = _times(trend["start"]), trend["messages"].struct.unnest()
     toxicity, *constructs = trend["means"].struct.unnest()
@@ -57,13 +116,8 @@ def trend_figure(trend: pl.DataFrame) -> Figure:
         _bars(times, counts["scored"], MUTED),
         _bars(times, counts["unscored"], _UNSCORED),
     ]
-    half = (trend["start"][1] - trend["start"][0] if len(trend) > 1 else BIN) / 2
-    extent = _times(pl.Series([trend["start"][0] - half, trend["start"][-1] + half]))
-    layout = {
+    layout = _over_time(trend["start"], bands) | {
         "height": height + 90,
-        "margin": {"l": 8, "r": 8, "t": 30, "b": 8},
-        "xaxis": {"type": "date", "range": extent, "showgrid": False, "hoverformat": "%e %b %Y, %H:%M UTC"},
-        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
         "barmode": "stack",
         "bargap": 0.1,
         "hovermode": "x unified",
@@ -72,7 +126,7 @@ def trend_figure(trend: pl.DataFrame) -> Figure:
     return {"data": data, "layout": layout | axes}
 
 
-def heat_figure(trends: pl.DataFrame) -> Figure:
+def heat_figure(trends: pl.DataFrame, names: Names, bands: Sequence[Band]) -> Figure:
     """A row for each channel, blank where it has no scored message."""
     rows = trends.group_by("channel", maintain_order=True).agg(pl.col("toxicity").round(3), "scored", "start")
     # Rows are numbered, because two names can look the same once they are shortened.
@@ -91,11 +145,12 @@ def heat_figure(trends: pl.DataFrame) -> Figure:
         "hoverongaps": False,
         "hovertemplate": "%{x|%e %b %Y, %H:%M UTC}<br>Mean toxicity %{z} in %{customdata} messages<extra></extra>",
     }
-    names = {"tickvals": places, "ticktext": [label(name, 22) for name in rows["channel"]], "autorange": "reversed"}
-    layout = {
-        "height": 80 + 20 * len(rows),
-        "xaxis": {"type": "date", "showgrid": False},
-        "yaxis": {**names, "showgrid": False, "zeroline": False, "fixedrange": True, "ticklabelstandoff": 4},
+    labels = [label(names.label(name), 22) for name in rows["channel"]]
+    ticks = {"tickvals": places, "ticktext": labels, "autorange": "reversed"}
+    layout = _over_time(rows["start"][0], bands) | {
+        "height": 100 + 20 * len(rows),
+        "showlegend": True,
+        "yaxis": {**ticks, "showgrid": False, "zeroline": False, "fixedrange": True, "ticklabelstandoff": 4},
     }
     return {"data": [heat], "layout": layout}
 

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from spillover.frames import Analysis, construct_names
+from spillover.presentation.bands import Band, election_bands, lasting, outage_bands
 from spillover.presentation.evidence import message_pairs
 from spillover.presentation.names import Names
 from spillover.presentation.trend import Steps, channel_trends, trend
@@ -33,14 +34,35 @@ class Digest:
     elections: Sequence[Election] = ()
     root: str | None = None
     """Of the console's paths, where there is a console."""
+    day: str | None = None
+    """Of a past network, which comes without its messages."""
 
     @cached_property
     def names(self) -> Names:
-        return Names(self.analysis.directory, self.root)
+        return Names(self.analysis.directory, self.root, self.day)
 
     @property
     def network(self) -> Network:
         return self.analysis.network
+
+    @property
+    def recipe(self) -> bool:
+        """The paper's recipe has no false-discovery control, so its edges are never called established."""
+        return self.network.method in ("paper", "idtxl")
+
+    @cached_property
+    def outages(self) -> pl.DataFrame:
+        return lasting(self.analysis.outages, {*self.channels, *self.analysis.directory})
+
+    @cached_property
+    def uncollected(self) -> int:
+        """Channels that are in an outage at the end of the span."""
+        return len(self.outages.filter(pl.col("end") >= self.network.end))
+
+    @cached_property
+    def bands(self) -> list[Band]:
+        outages = outage_bands(self.analysis.outages, self.channels, self.analysis.directory)
+        return [*election_bands(self.elections), *outages]
 
     @cached_property
     def constructs(self) -> list[str]:
@@ -88,6 +110,12 @@ class Digest:
     def unranked(self) -> list[ChannelMeasures]:
         few = (channel for channel in self.network.channels if channel.scored < RANKED_FROM)
         return sorted(few, key=lambda channel: (-channel.scored, -channel.messages, channel.channel))
+
+    def listed(self, find: str = "") -> list[tuple[int | None, ChannelMeasures]]:
+        """The channels whose id or label holds this, each with its rank."""
+        every = [*enumerate(self.ranked, 1), *((None, channel) for channel in self.unranked)]
+        words = find.strip().casefold()
+        return [row for row in every if words in f"{row[1].channel}\n{self.names.label(row[1].channel)}".casefold()]
 
     @cached_property
     def busiest(self) -> list[ChannelMeasures]:
@@ -148,7 +176,7 @@ class Digest:
     @cached_property
     def last_day_steps(self) -> Steps:
         start, end = max(self.steps.start, self.network.end - _DAY), self.network.end
-        return Steps(start, end, _most_steps(int(self.analysis.messages["time"].is_between(start, end).sum())))
+        return Steps(start, end, _most_steps(len(Steps(start, end, 1).within(self.analysis.messages).collect())))
 
     @cached_property
     def last_day(self) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """The network as the paper draws it: size is influence, colour toxicity, and shape tells a chat from a channel."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -11,6 +11,7 @@ import numpy as np
 
 from spillover.presentation import wording
 from spillover.presentation.digest import Digest
+from spillover.presentation.names import Names
 from spillover.presentation.page import HEAT, INK, MUTED, PALETTE, Figure, label
 from spillover.presentation.placement import Places, place
 from spillover.records import TOXIC_ABOVE, ChannelMeasures, Edge, Relay
@@ -26,6 +27,7 @@ _ALL_NAMED_UP_TO, _NAMED = 60, 30
 _PULL = {"edges": 1.0, "leads": 0.6, "relays": 0.6}
 _BEND = {"edges": 0.08, "leads": 0.08, "relays": 0.22}
 _SHAPES = {"chat": "diamond", "channel": "square", None: "circle"}
+_NO_COMMUNITY = "#c3c9d2"
 STROKES = {
     "edges": {"color": INK, "dash": "solid"},
     "opposed": {"color": PALETTE[1], "dash": "solid"},
@@ -42,7 +44,7 @@ class _Link:
     stroke: str
     width: float
     hover: str
-    anchor: str | None = None
+    address: str
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Drawing:
     digest: Digest
     previous: Places | None = None
     """Where the channels were in the last drawing that the reader saw."""
+    by_community: bool = False
+    """Whether that gives the colour, in place of toxicity."""
 
     @property
     def crowded(self) -> bool:
@@ -57,7 +61,7 @@ class Drawing:
 
     @cached_property
     def _links(self) -> list[_Link]:
-        edges = self.digest.edges[:MOST_EDGES]
+        edges, names = self.digest.edges[:MOST_EDGES], self.digest.names
         connected = {name for edge in edges for name in (edge.source, edge.target)}
         allowed = connected if self.crowded else set(self.digest.channels)
         leads = (lead for lead in self.digest.leads if {lead.source, lead.target} <= allowed)
@@ -65,9 +69,9 @@ class Drawing:
         strongest = max((edge.strength for edge in edges), default=0) or 1
         thinnest = 0.8 if self.crowded else 1.6
         return [
-            *(_tested(edge, thinnest * (1 + round(2 * edge.strength / strongest) / 2)) for edge in edges),
-            *(_tested(lead, 1.3) for lead in islice(leads, MOST_OTHERS // 2 if edges else MOST_OTHERS)),
-            *map(_relayed, islice(relays, MOST_OTHERS)),
+            *(_tested(edge, names, thinnest * (1 + round(2 * edge.strength / strongest) / 2)) for edge in edges),
+            *(_tested(lead, names, 1.3) for lead in islice(leads, MOST_OTHERS // 2 if edges else MOST_OTHERS)),
+            *(_relayed(relay, names) for relay in islice(relays, MOST_OTHERS)),
         ]
 
     @cached_property
@@ -94,9 +98,7 @@ class Drawing:
             "hovermode": "closest",
             "dragmode": "pan",
             "coloraxis": {
-                "colorscale": HEAT,
-                "cmin": 0,
-                "cmax": max([TOXIC_ABOVE, *(self.digest.channels[name].toxicity or 0 for name in self.places)]),
+                **heat_axis(self.digest.channels.values()),
                 "colorbar": {
                     "title": {"text": "Mean toxicity", "side": "right"},
                     "orientation": "h",
@@ -143,7 +145,7 @@ class Drawing:
                     "line": {"width": 0},
                 },
                 "hovertext": [link.hover for link in links for _ in range(2)],
-                "customdata": [link.anchor for link in links for _ in range(2)],
+                "customdata": [link.address for link in links for _ in range(2)],
                 "hoverinfo": "text",
             }
 
@@ -171,54 +173,76 @@ class Drawing:
             yield self._markers(channels, named) | {"meta": {"layers": shown_by}}
 
     def _markers(self, channels: list[ChannelMeasures], named: set[str]) -> Figure:
-        most = max((channel.influence or 0 for channel in self.digest.drivers), default=0) or 1
-        least, span = (8, 22) if len(self.places) > 80 else (12, 24)
-        return {
-            "type": "scatter",
-            "mode": "markers+text",
+        markers = channel_markers(self.digest, channels, named, (8, 22) if len(self.places) > 80 else (12, 24))
+        if self.by_community:
+            markers["marker"] |= {"color": [community_colour(each.community) for each in channels], "coloraxis": None}
+        return markers | {
             "x": [round(self.places[channel.channel][0], 3) for channel in channels],
             "y": [round(self.places[channel.channel][1], 3) for channel in channels],
-            "text": [label(channel.channel, 20) if channel.channel in named else "" for channel in channels],
-            "textposition": "bottom center",
-            "textfont": {"color": INK, "size": 11},
-            "hovertext": [_about(channel) for channel in channels],
-            "hoverinfo": "text",
-            "customdata": [f"channel-{wording.key(channel.channel)}" for channel in channels],
-            "marker": {
-                "size": [round(least + span * ((item.influence or 0) / most) ** 0.75) for item in channels],
-                # An outline alone: a channel with no score must not take the colour of a calm one.
-                "symbol": [_SHAPES[item.kind] + "-open" * (item.toxicity is None) for item in channels],
-                "color": [channel.toxicity for channel in channels],
-                "coloraxis": "coloraxis",
-                "opacity": 1,
-                "line": {"width": 1, "color": "#6b5a52"},
-            },
         }
 
 
-def _heading(pair: Edge | Relay) -> str:
-    return f"<b>{label(pair.source, 32)} → {label(pair.target, 32)}</b><br>"
+def community_colour(community: int | None) -> str:
+    return _NO_COMMUNITY if community is None else PALETTE[community % len(PALETTE)]
 
 
-def _tested(edge: Edge, width: float) -> _Link:
+def heat_axis(channels: Iterable[ChannelMeasures]) -> Figure:
+    return {"colorscale": HEAT, "cmin": 0, "cmax": max([TOXIC_ABOVE, *(each.toxicity or 0 for each in channels)])}
+
+
+def channel_markers(digest: Digest, channels: list[ChannelMeasures], named: set[str], sizes: tuple[int, int]) -> Figure:
+    """A trace that lacks only its places. `sizes` are the least, and what the highest influence adds to it."""
+    names, most = digest.names, max((channel.influence or 0 for channel in digest.drivers), default=0) or 1
+    return {
+        "type": "scatter",
+        "mode": "markers+text",
+        "text": [label(names.label(each.channel), 20) if each.channel in named else "" for each in channels],
+        "textposition": "bottom center",
+        "textfont": {"color": INK, "size": 11},
+        "hovertext": [_about(channel, names) for channel in channels],
+        "hoverinfo": "text",
+        "customdata": [names.channel(channel.channel) for channel in channels],
+        "marker": {
+            "size": [round(sizes[0] + sizes[1] * ((item.influence or 0) / most) ** 0.75) for item in channels],
+            # An outline alone: a channel with no score must not take the colour of a calm one.
+            "symbol": [_SHAPES[item.kind] + "-open" * (item.toxicity is None) for item in channels],
+            "color": [channel.toxicity for channel in channels],
+            "coloraxis": "coloraxis",
+            "opacity": 1,
+            "line": {"width": 1, "color": "#6b5a52"},
+        },
+    }
+
+
+def _heading(pair: Edge | Relay, names: Names) -> str:
+    return f"<b>{label(names.label(pair.source), 32)} → {label(names.label(pair.target), 32)}</b><br>"
+
+
+def _tested(edge: Edge, names: Names, width: float) -> _Link:
     layer: Layer = "edges" if edge.established else "leads"
     standing = "Edge" if edge.established else "Unproven lead"
     test = "no false-discovery control" if edge.q_value is None else label(f"q {wording.q_value(edge.q_value)}")
-    hover = f"{_heading(edge)}{standing}, {test}<br>Lag {wording.minutes(edge.lag_minutes)}"
+    hover = f"{_heading(edge, names)}{standing}, {test}<br>Lag {wording.minutes(edge.lag_minutes)}"
     stroke = "opposed" if edge.established and edge.sign < 0 else layer
+    return _Link(edge.source, edge.target, layer, stroke, width, hover, names.edge(edge))
+
+
+def _relayed(relay: Relay, names: Names) -> _Link:
+    counts = f"{wording.counted(relay.forwards, 'forward')}, {wording.counted(relay.copies, 'copy', 'copies')}"
     return _Link(
-        edge.source, edge.target, layer, stroke, width, hover, f"edge-{wording.key((edge.source, edge.target))}"
+        relay.source,
+        relay.target,
+        "relays",
+        "relays",
+        1.6,
+        f"{_heading(relay, names)}Relay: {counts}",
+        names.edge(relay),
     )
 
 
-def _relayed(relay: Relay) -> _Link:
-    counts = f"{wording.counted(relay.forwards, 'forward')}, {wording.counted(relay.copies, 'copy', 'copies')}"
-    return _Link(relay.source, relay.target, "relays", "relays", 1.6, f"{_heading(relay)}Relay: {counts}")
-
-
-def _about(channel: ChannelMeasures) -> str:
+def _about(channel: ChannelMeasures, names: Names) -> str:
     lines = [
-        f"<b>{label(channel.channel)}</b>",
+        f"<b>{label(names.label(channel.channel))}</b>",
         wording.counted(channel.messages, "message"),
         "No toxicity score" if channel.toxicity is None else f"Mean toxicity {channel.toxicity:.3f}",
     ]

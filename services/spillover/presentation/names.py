@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import quote, urlencode
 
-from spillover.records import Channel
+from spillover.presentation import wording
+from spillover.records import Channel, Edge, Relay
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,8 @@ class Names:
     directory: Mapping[str, Channel]
     root: str | None = None
     """What the console's paths begin with. None in a page that stands alone, and so links to no other."""
+    day: str | None = None
+    """Of the network whose edges are linked to, if it is not the latest."""
 
     @cached_property
     def _labels(self) -> dict[str, str]:
@@ -24,6 +27,21 @@ class Names:
 
     def label(self, channel: str) -> str:
         return self._labels.get(channel, channel)
+
+    def subject(self, scope: str, name: str) -> str:
+        """What an alert is about."""
+        return {"group": f"the group {name}", "platform": f"all of {wording.platform(name)}"}.get(
+            scope, self.label(name)
+        )
+
+    def edge(self, pair: Edge | Relay) -> str:
+        """Its page, or else its card in this one."""
+        own = self.to("/edge", source=pair.source, target=pair.target, day=self.day)
+        return own or f"#edge-{wording.key((pair.source, pair.target))}"
+
+    def channel(self, channel: str) -> str:
+        """Its page, or else its row in this one."""
+        return self.to("/channel", id=channel) or f"#channel-{wording.key(channel)}"
 
     def to(self, path: str, **query: object) -> str | None:
         """The address of one of the console's pages."""

@@ -60,6 +60,12 @@ def asset(name: str) -> str:
     return files("spillover.presentation").joinpath("static", name).read_text("utf-8")
 
 
+@cache
+def fingerprint(name: str) -> str:
+    """Changes with the asset."""
+    return hashlib.sha256(asset(name).encode()).hexdigest()[:12]
+
+
 def chart(figure: Any, name: str, description: str) -> Markup:
     """A figure's place in a page. `name` is unique there, and `description` is for those who cannot see it."""
     if not isinstance(figure, dict):
@@ -83,7 +89,7 @@ def policy(scripts: str, connect: str = "'none'") -> str:
     """A Content-Security-Policy under which the browser fetches nothing and runs only these scripts."""
     return (
         f"default-src 'none'; script-src {scripts}; connect-src {connect}; style-src 'unsafe-inline'; "
-        "img-src data: blob:; base-uri 'none'; form-action 'none'"
+        f"img-src data: blob:; base-uri 'none'; form-action {connect}"
     )
 
 

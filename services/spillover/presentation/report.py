@@ -12,7 +12,7 @@ from spillover.presentation.sections import CLOSING, contents, sections
 from spillover.records import Manifest
 from spillover.settings import Election
 
-_SECTIONS = ["findings", "network", "edges", "trend", "channels", "relays", "periods", *CLOSING]
+_SECTIONS = ["findings", "network", "roles", "edges", "trend", "channels", "relays", "periods", *CLOSING]
 
 
 def report(

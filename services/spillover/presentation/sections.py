@@ -1,17 +1,16 @@
-"""The parts of a page about one analysis. The report and the live page are each a list of them."""
+"""The parts of a page about one analysis. The report and the console's pages are each a list of them."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from markupsafe import Markup
 
-from spillover.presentation import charts, page
+from spillover.presentation import charts, page, readiness, roles
 from spillover.presentation.digest import RANKED_FROM
-from spillover.presentation.drawing import STROKES, Drawing
+from spillover.presentation.drawing import STROKES, Drawing, community_colour
 from spillover.presentation.trend import Steps
 
 CONTENTS = {
-    "day": "Last day",
     "findings": "Findings",
     "network": "Network",
     "edges": "Edges",
@@ -23,6 +22,8 @@ CONTENTS = {
 }
 """The parts that a page's contents link to. A part's id names its file in templates/sections/."""
 CLOSING = ("coverage", "meaning", "provenance")
+TOOLS: dict[str, Any] = {"chart": page.chart, "charts": charts, "roles": roles, "readiness": readiness}
+"""For the templates."""
 
 
 def contents(names: Iterable[str]) -> list[tuple[str, str]]:
@@ -31,16 +32,15 @@ def contents(names: Iterable[str]) -> list[tuple[str, str]]:
 
 def sections(names: Iterable[str], drawing: Drawing, **values: Any) -> Markup:
     digest = drawing.digest
-    shared = {
+    shared = TOOLS | {
         "digest": digest,
         "network": digest.network,
         "drawing": drawing,
-        # The paper's recipe has no false-discovery control, so its edges are never called established.
-        "recipe": digest.network.method in ("paper", "idtxl"),
+        "names": digest.names,
+        "recipe": digest.recipe,
         "ranked_from": RANKED_FROM,
         "strokes": STROKES,
-        "chart": page.chart,
-        "charts": charts,
+        "community_colour": community_colour,
         "coarse_steps": Steps(digest.steps.start, digest.steps.end, 64),
     }
     return Markup().join(page.render(f"sections/{name}.html", **shared, **values) for name in names)

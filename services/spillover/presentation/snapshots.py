@@ -1,27 +1,26 @@
 """What a server knows of a running system: its health, and what is derived from its latest analysis."""
 
 import logging
-import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from threading import Lock
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from markupsafe import Markup
 from prometheus_client.metrics_core import Metric as Family
 
-from spillover.frames import Analysis
+from spillover.frames import SCORED, Analysis
 from spillover.presentation import metrics
 from spillover.presentation.digest import Digest
 from spillover.presentation.drawing import Drawing
 from spillover.presentation.health import Health
 from spillover.presentation.placement import Places
-from spillover.presentation.sections import CLOSING, sections
-from spillover.records import Status
+from spillover.presentation.sections import sections
+from spillover.records import Network, Status
 from spillover.settings import Election
 
-SECTIONS = ["now", "network", "day", "findings", "edges", "trend", "channels", "relays", *CLOSING]
+_MOST_KEPT = 128
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -39,16 +38,48 @@ class LiveView(Protocol):
 class Snapshot:
     """One analysis, in each form that is asked for."""
 
-    def __init__(self, analysis: Analysis, previous: "Snapshot | None") -> None:
-        self.digest = Digest(analysis)
-        self.version = secrets.token_hex(6)
-        self._places: Places | None = previous._places if previous else None
+    def __init__(self, digest: Digest, places: Places | None) -> None:
+        self.digest = digest
+        self.places = places
+        """Where the channels were last drawn."""
+        self._kept: dict[Hashable, Any] = {}
+        self._lock = Lock()
 
-    @cached_property
-    def html(self) -> Markup:
-        drawing = Drawing(self.digest, self._places)
-        self._places = drawing.places
-        return sections(SECTIONS, drawing, manifest=None, simulated=self.digest.analysis.simulated)
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gives, kept for this analysis's other readers."""
+        with self._lock:
+            kept = self._kept.get(key)
+        value: T = make() if kept is None else kept
+        with self._lock:
+            self._kept.pop(key, None)
+            self._kept[key] = value
+            if len(self._kept) > _MOST_KEPT:
+                del self._kept[next(iter(self._kept))]
+        return value
+
+    def html(self, *names: str, **options: Hashable) -> Markup:
+        """Those sections."""
+
+        def render() -> Markup:
+            drawing = Drawing(self.digest, self.places, by_community=options.get("colour") == "community")
+            html = sections(names, drawing, manifest=None, simulated=self.digest.analysis.simulated, **options)
+            if "network" in names:
+                self.places = drawing.places
+            return html
+
+        return self.once((names, *options.items()), render)
+
+    def earlier(self, day: str, load: Callable[[str], Network | None]) -> "Snapshot | None":
+        """A past network alone, drawn with its channels where they are now."""
+
+        def make() -> Snapshot | None:
+            if (network := load(day)) is None:
+                return None
+            now = self.digest
+            analysis = Analysis(SCORED.to_frame(), {}, network, now.analysis.simulated, directory=now.names.directory)
+            return Snapshot(Digest(analysis, now.elections, now.root, day), self.places)
+
+        return self.once(("day", day), make)
 
     @cached_property
     def network_metrics(self) -> list[Family]:
@@ -62,22 +93,21 @@ class Snapshot:
 class Snapshots:
     """The latest snapshot of a view, and a Prometheus collector over it."""
 
-    def __init__(self, view: LiveView, elections: Sequence[Election] = ()) -> None:
+    def __init__(self, view: LiveView, elections: Sequence[Election] = (), root: str = "") -> None:
+        self.root = root
         self._view = view
         self._elections = elections
         self._latest: Snapshot | None = None
         self._lock = Lock()
 
-    @contextmanager
-    def latest(self) -> Iterator[Snapshot | None]:
-        """For one reader at a time, so that two never derive the same thing."""
+    def latest(self) -> Snapshot | None:
         with self._lock:
-            analysis = self._view.analysis()
+            analysis, last = self._view.analysis(), self._latest
             if analysis is None:
                 self._latest = None
-            elif self._latest is None or self._latest.digest.analysis is not analysis:
-                self._latest = Snapshot(analysis, self._latest)
-            yield self._latest
+            elif last is None or last.digest.analysis is not analysis:
+                self._latest = Snapshot(Digest(analysis, self._elections, self.root), last.places if last else None)
+            return self._latest
 
     def health(self) -> Health:
         analysis = self._view.analysis()
@@ -90,11 +120,10 @@ class Snapshots:
         return Health(status, analysis, self._elections)
 
     def collect(self) -> list[Family]:
-        health = self.health()
+        health, snapshot = self.health(), self.latest()
         found = list(metrics.families(metrics.SYSTEM, health))
-        with self.latest() as snapshot:
-            if snapshot:
-                found += snapshot.network_metrics
-            if snapshot and health.current:
-                found += snapshot.recent_metrics
+        if snapshot:
+            found += snapshot.network_metrics
+        if snapshot and health.current:
+            found += snapshot.recent_metrics
         return found

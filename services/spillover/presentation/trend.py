@@ -1,5 +1,6 @@
 """Scores over time, in steps long enough to draw. A step with no scored message has no value."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -33,7 +34,10 @@ class Steps:
         return pl.select(start=pl.datetime_range(first, end, self.length, closed="left"))
 
     def within(self, messages: pl.DataFrame) -> pl.LazyFrame:
-        return messages.lazy().filter(pl.col("time").is_between(self.start, self.end, "left"))
+        """Of messages in order of time."""
+        times = messages["time"]
+        first, last = (bisect_left(times, time) for time in (self.start, self.end))
+        return messages.slice(first, max(last - first, 0)).lazy().set_sorted("time")
 
 
 def trend(messages: pl.DataFrame, steps: Steps, constructs: list[str]) -> pl.DataFrame:

@@ -6,11 +6,11 @@
   const PATIENCE_MS = 10000;
   // Attributes that the reader sets, not the server.
   const READERS = new Set(["open", "data-shown", "aria-hidden", "aria-sort"]);
-  const BEING_READ = ".edge[open], .pair:has([data-shown])";
+  const BEING_READ = ".messages > [data-shown], .pair:has([data-shown])";
   const byId = (id) => document.getElementById(id);
   const index = (root) => new Map([...root.querySelectorAll("[id]")].map((node) => [node.id, node]));
-  const sections = byId("sections");
-  let paused = false;
+  const content = byId("content");
+  let [paused, polling, wanted, erased] = [false, false, false, false];
 
   function morph(node, fresh, ids) {
     if (node.isEqualNode(fresh)) return;
@@ -36,12 +36,13 @@
     });
     // What is being read stays, marked as out of date, until the reader closes it.
     before.forEach((node, at) => {
-      if (!node.id || ids.fresh.has(node.id) || !node.matches(BEING_READ)) return;
+      if (node.matches?.(".refusal")) after.push(node);
+      if (!ids.lenient || !node.id || ids.fresh.has(node.id) || !node.matches(BEING_READ)) return;
       node.toggleAttribute("data-gone", true);
       after.splice(at, 0, node);
     });
-    const wanted = new Set(after);
-    for (const node of [...parent.childNodes]) if (!wanted.has(node)) node.remove();
+    const staying = new Set(after);
+    for (const node of [...parent.childNodes]) if (!staying.has(node)) node.remove();
     let next = parent.firstChild;
     for (const node of after) {
       if (node === next) next = next.nextSibling;
@@ -49,25 +50,23 @@
     }
   }
 
-  function fill(region, html) {
-    const { content } = Object.assign(document.createElement("template"), { innerHTML: html });
-    morphChildren(region, content, { old: index(region), fresh: index(content) });
+  function fill(region, html, lenient = false) {
+    const fresh = Object.assign(document.createElement("template"), { innerHTML: html }).content;
+    page.localise(fresh);
+    morphChildren(region, fresh, { old: index(region), fresh: index(fresh), lenient });
   }
 
   function keepingPlace(change) {
     const focused = document.activeElement;
     const inView = (selector) =>
-      [...sections.querySelectorAll(selector)].find((node) => {
+      [...content.querySelectorAll(selector)].find((node) => {
         const { top, bottom } = node.getBoundingClientRect();
         return bottom > innerHeight / 4 && top < innerHeight;
       });
-    const anchor = scrollY > 0 && (inView(".edge[open]") ?? inView(".card > [id]") ?? inView(".card"));
+    const anchor = scrollY > 0 && (inView("[data-shown]") ?? inView(".card > [id]") ?? inView(".card"));
     const top = anchor && anchor.getBoundingClientRect().top;
     change();
-    if (anchor?.isConnected) {
-      if (anchor.matches(".edge")) anchor.parentElement.closest("details")?.toggleAttribute("open", true);
-      scrollBy(0, anchor.getBoundingClientRect().top - top);
-    }
+    if (anchor?.isConnected) scrollBy(0, anchor.getBoundingClientRect().top - top);
     if (focused !== document.activeElement) focused.focus({ preventScroll: true });
   }
 
@@ -81,41 +80,73 @@
     document.body.toggleAttribute("data-outdated", state === "disconnected" || !!document.querySelector("#warnings .stale"));
   }
 
-  function apply(update) {
+  function apply(update, asked) {
     fill(byId("status"), update.status);
-    if (update.sections !== null && !paused) {
-      fill(sections, update.sections);
-      sections.dataset.version = update.version;
+    // A message that is being read may be the one that was erased.
+    erased ||= `${update.erasures}` !== content.dataset.erasures;
+    content.dataset.erasures = update.erasures;
+    if (erased) for (const node of content.querySelectorAll("[data-gone]")) node.remove();
+    if (update.content !== null && (asked || !paused)) {
+      fill(content, update.content, !erased && !asked);
+      content.dataset.version = update.version;
+      for (const slider of content.querySelectorAll("[type=range]:not(:active)")) if (!wanted) slider.value = slider.defaultValue;
       page.refresh();
     }
+    erased &&= paused;
     byId("simulated").hidden = !update.simulated;
-    for (const link of byId("contents").children) link.hidden = !byId(link.hash.slice(1));
+    Object.assign(byId("open-count"), { textContent: update.incidents, hidden: !update.incidents });
+    document.title = `${update.incidents ? `(${update.incidents}) ` : ""}${update.simulated ? "Simulated: " : ""}${update.title} · spillover`;
     // A pause holds the figures still, and never hides a fault.
     show(paused && update.state === "live" ? "paused" : update.state);
   }
 
-  async function poll() {
+  // One request at a time. What the reader asks for meanwhile follows it at once.
+  async function poll(asked = false) {
+    wanted ||= asked;
+    if (polling) return;
+    [polling, asked, wanted] = [true, wanted, false];
     try {
-      const query = new URLSearchParams({ have: sections.dataset.version, paused });
-      const response = await fetch(`api/page?${query}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
+      const headers = { "Spillover-Have": content.dataset.version };
+      const response = await fetch(location.href, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
+      if (response.status === 401) return location.reload();
       if (!response.ok) throw new Error(response.statusText);
       const update = await response.json();
-      keepingPlace(() => apply(update));
+      keepingPlace(() => apply(update, asked));
     } catch {
       keepingPlace(() => show("disconnected"));
     }
+    polling = false;
+    if (wanted) await poll();
   }
 
   async function keepCurrent() {
-    if (!document.hidden) await poll();
-    setTimeout(keepCurrent, EVERY_MS);
+    await poll();
+    setTimeout(keepCurrent, document.hidden ? 10 * EVERY_MS : EVERY_MS);
   }
 
+  function go(address) {
+    history.replaceState(null, "", address);
+    poll(true);
+  }
+
+  // A form with `data-live` holds the page's query. A slider's places stand for its `data-values`.
+  content.addEventListener("input", ({ target: { form } }) => {
+    if (!form?.matches("[data-live]")) return;
+    const fields = [...form.elements].map(({ name, value, dataset }) => [name, dataset.values?.split(",")[value] ?? value]);
+    go(`?${new URLSearchParams(fields.filter(([, value]) => value))}`);
+  });
+  content.addEventListener("click", (event) => {
+    if (!event.target.matches("a[data-in-place]") || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    go(event.target.href);
+  });
   byId("pause").addEventListener("click", ({ target }) => {
     paused = !paused;
     target.textContent = paused ? "Resume" : "Pause";
     if (byId("state").matches(".live, .paused")) show(paused ? "paused" : "live");
   });
+  document.addEventListener("sent", () => poll(true));
+  document.addEventListener("visibilitychange", () => poll());
   document.documentElement.style.overflowAnchor = "none";
   keepCurrent();
 })();

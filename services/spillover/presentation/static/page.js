@@ -10,6 +10,31 @@ const page = (() => {
   const nearby = new Set();
   const sorting = new Map();
 
+  // The console is in the viewer's time zone. A report is passed around, and stays in UTC.
+  const local = document.documentElement.matches(".console");
+  const moments = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+  function localise(root) {
+    if (!local) return;
+    for (const zone of all(".zone", root)) zone.textContent = moments.resolvedOptions().timeZone.replaceAll("_", " ");
+    for (const time of all("time:not([title])", root)) {
+      time.title = time.textContent;
+      time.textContent = moments.format(new Date(time.dateTime));
+    }
+  }
+
+  // Plotly knows no zones, so it is given what the viewer's clock showed.
+  function localiseFigure(data, layout) {
+    if (!local || layout.xaxis?.type !== "date") return;
+    const shift = (text) => {
+      const time = new Date(`${text.replace(" ", "T")}Z`);
+      return new Date(time - time.getTimezoneOffset() * 60000).toISOString().slice(0, 16).replace("T", " ");
+    };
+    for (const trace of data) Object.assign(trace, { x: trace.x.map(shift), hovertemplate: trace.hovertemplate?.replace(" UTC", "") });
+    for (const shape of layout.shapes) Object.assign(shape, { x0: shift(shape.x0), x1: shift(shape.x1) });
+    Object.assign(layout.xaxis, { range: layout.xaxis.range.map(shift), hoverformat: layout.xaxis.hoverformat.replace(" UTC", "") });
+  }
+
   function themed(layout, narrow) {
     const style = getComputedStyle(document.body);
     const colour = (name) => style.getPropertyValue(name).trim();
@@ -60,6 +85,7 @@ const page = (() => {
     for (const trace of data) {
       if (trace.meta?.layers) trace.visible = trace.meta.layers.some((layer) => layers.includes(layer));
     }
+    localiseFigure(data, layout);
     const plot = chart.querySelector(".plot");
     const whole = { name: "Show everything", icon: Plotly.Icons.home, click: () => unzoom(chart) };
     const config = {
@@ -87,8 +113,10 @@ const page = (() => {
     draw(chart);
   }
 
-  function visit(id) {
-    const target = typeof id === "string" && document.getElementById(id);
+  function visit(address) {
+    if (typeof address !== "string") return;
+    if (address.startsWith("/")) return location.assign(address);
+    const target = document.getElementById(address.slice(1));
     if (!target) return;
     for (let part = target.closest("details"); part; part = part.parentElement.closest("details")) part.open = true;
     target.scrollIntoView({ block: target.matches("tr") ? "center" : "start" });
@@ -155,12 +183,14 @@ const page = (() => {
     const link = target.closest("a[href^='#edge-']");
     if (!link) return;
     event.preventDefault();
-    visit(link.hash.slice(1));
+    visit(link.hash);
   });
   document.addEventListener("input", refresh);
+  document.addEventListener("submit", (event) => event.target.matches("[data-live]") && event.preventDefault());
   addEventListener("resize", redraw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+  localise(document);
   refresh();
-  if (location.hash.startsWith("#edge-")) visit(location.hash.slice(1));
-  return { refresh };
+  if (location.hash.startsWith("#edge-")) visit(location.hash);
+  return { refresh, localise };
 })();
