@@ -44,7 +44,10 @@ def study(
     results = validate(scores, pl.DataFrame(criteria), words.list.len(), _clusters(rows, words, notes))
     notes += [f"Left out, as it does not vary: {c.name}." for c in criteria if c.name not in results["criterion"]]
     if results.is_empty():
-        raise SpilloverError(f"{file} has nothing to validate against. {' '.join(notes)} Name a column with --label.")
+        raise SpilloverError(
+            f"{file} has nothing to validate against: no label, toxicity or sentiment varies among its "
+            f"{scores.to_series().count():,} scored messages. Give it more rows, or name a column with --label."
+        )
     notes.append(f"Left out: {scores.to_series().null_count():,} of {len(rows):,} messages, with no word to score.")
     found = [finding(part, LENGTH) for part in results.partition_by("criterion")]
     files = {"validation.csv": results}

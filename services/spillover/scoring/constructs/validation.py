@@ -11,6 +11,7 @@ LENGTH = "message length"
 """The baseline's name among the scores. No construct's name holds a space."""
 GROUPS = 30
 """Of the jackknife."""
+_FEWEST_GROUPS = 10
 
 Column = NDArray[np.float64]
 _PARTNERS = {"political": "hate", "hate": "political"}
@@ -95,7 +96,7 @@ def _jackknife(
 ) -> tuple[float, float, float]:
     """The statistic and its interval, from leaving out each group in turn."""
     value, names = statistic(*columns), np.unique(groups)
-    if len(names) < 3:
+    if len(names) < _FEWEST_GROUPS:
         return value, np.nan, np.nan
     others = [statistic(*(column[kept] for column in columns)) for kept in (groups != name for name in names)]
     margin = stats.t.ppf(0.975, len(names) - 1) * np.sqrt((len(names) - 1) * np.var(others))
