@@ -39,8 +39,8 @@ def main() -> None:
     parser.add_argument("--corpus", type=Path)
     parser.add_argument("--model", type=Path)
     arguments = parser.parse_args()
-    sets = {path.name.split(".")[0]: read_table(path) for path in arguments.labelled}
-    corpus = [read_table(arguments.corpus)] if arguments.corpus else sets.values()
+    sets = {path.name.split(".")[0]: read_table([path]) for path in arguments.labelled}
+    corpus = [read_table([arguments.corpus])] if arguments.corpus else sets.values()
     vectors = Vectors.load(arguments.model) if arguments.model else train(rows["text"] for rows in corpus)
     results = {name: measure(rows, vectors) for name, rows in sets.items() if rows["label"].n_unique() > 1}
     columns = ["length", *RECIPES]

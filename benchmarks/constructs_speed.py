@@ -37,7 +37,7 @@ def gensim_loop(vectors: Vectors, texts: list[str]) -> float:
 
 
 def score(file: Path, model: Path) -> None:
-    texts, vectors = read_table(file)["text"].drop_nulls(), Vectors.load(model)
+    texts, vectors = read_table([file])["text"].drop_nulls(), Vectors.load(model)
     scorer = ConstructScorer(vectors, ConstructSettings())
     start = time.process_time()
     scorer.score(texts)
@@ -48,7 +48,7 @@ def score(file: Path, model: Path) -> None:
 
 def grown(file: Path, messages: int) -> Iterator[pl.Series]:
     """That many different messages: the file's, each with two made-up words, which fill the vocabulary."""
-    texts, rng = read_table(file)["text"].drop_nulls(), np.random.default_rng(0)
+    texts, rng = read_table([file])["text"].drop_nulls(), np.random.default_rng(0)
     for start in range(0, messages, _BATCH):
         size = min(_BATCH, messages - start)
         made_up = [f" w{a:x} w{b:x}" for a, b in rng.integers(0, messages // 4, (size, 2))]
@@ -57,7 +57,7 @@ def grown(file: Path, messages: int) -> Iterator[pl.Series]:
 
 def train(file: Path, messages: int | None, out: Path) -> None:
     start = time.process_time()
-    vectors = training.train(grown(file, messages) if messages else (rows["text"] for rows in table_batches(file)))
+    vectors = training.train(grown(file, messages) if messages else (rows["text"] for rows in table_batches([file])))
     vectors.save(out)
     seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     size = sum(path.stat().st_size for path in out.iterdir()) / 2**20

@@ -163,4 +163,4 @@ def test_any_text_survives_the_reader(tmp_path_factory, texts, separator):
     path = tmp_path_factory.mktemp("csv") / "texts.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
-    assert read_table(path)["text"].to_list() == [text or None for text in texts]
+    assert read_table([path])["text"].to_list() == [text or None for text in texts]

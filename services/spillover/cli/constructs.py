@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, BadParameter, Option, Typer
+from typer import BadParameter, Option, Typer
 
 from spillover.cli import options
 from spillover.cli.terminal import say, show_progress
@@ -18,7 +18,6 @@ app = Typer(no_args_is_help=True, help="Name a concept in a few words, and score
 
 _DEFINING = "Defining constructs"
 
-File = Annotated[Path, Argument(help="A CSV, gzipped CSV or Parquet table with a text column", show_default=False)]
 Model = Annotated[
     Path | None,
     Option("--model", "--constructs", help="A model from `spillover constructs train` (default: train on the file)"),
@@ -73,7 +72,7 @@ def train(
 
 @app.command()
 def neighbours(
-    file: File,
+    files: options.Files,
     out: options.Out,
     model: Model = None,
     construct: Names = None,
@@ -90,13 +89,13 @@ def neighbours(
 
     settings = _settings(options.reading(column, encoding), model, define, language, plain_mean)
     with show_progress() as progress:
-        result = study(file, construct or [*_defined(define)], top, min_words, settings, progress)
+        result = study(files, construct or [*_defined(define)], top, min_words, settings, progress)
     _publish(result, out)
 
 
 @app.command()
 def validate(
-    file: File,
+    files: options.Files,
     out: options.Out,
     model: Model = None,
     construct: Names = None,
@@ -117,13 +116,13 @@ def validate(
 
     settings = _settings(options.reading(column, encoding), model, define, language, plain_mean)
     with show_progress() as progress:
-        result = study(file, construct or [*_defined(define)], label or (), toxicity_sample, settings, progress)
+        result = study(files, construct or [*_defined(define)], label or (), toxicity_sample, settings, progress)
     _publish(result, out)
 
 
 @app.command()
 def compare(
-    file: File,
+    files: options.Files,
     out: options.Out,
     by: By = None,
     group: Groups = None,
@@ -142,13 +141,13 @@ def compare(
     settings = _settings(options.reading(column, encoding), None, define, language, plain_mean)
     name = construct or next(iter(_defined(define)), "political_hate")
     with show_progress() as progress:
-        result = study(file, name, _grouping(by, group), top, seeds, settings, progress)
+        result = study(files, name, _grouping(by, group), top, seeds, settings, progress)
     _publish(result, out)
 
 
 @app.command()
 def timeline(
-    file: File,
+    files: options.Files,
     out: options.Out,
     model: Model = None,
     construct: Names = None,
@@ -172,7 +171,7 @@ def timeline(
     settings = _settings(options.reading(column, encoding, date_order, timezone), model, define, language, plain_mean)
     days = [day.replace(tzinfo=UTC) for day in election or ()]
     with show_progress() as progress:
-        result = study(file, construct or [*_defined(define)], _grouping(by, group), every, days, settings, progress)
+        result = study(files, construct or [*_defined(define)], _grouping(by, group), every, days, settings, progress)
     _publish(result, out)
 
 

@@ -1,7 +1,7 @@
 """A file as a stream of batches, whatever its format."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
@@ -98,9 +98,10 @@ def _twarc_entries(path: Path, batches: Iterator[pl.DataFrame]) -> Iterator[tupl
             yield from ((row[LINE], entry) for entry in found)
 
 
-def table_batches(path: Path, settings: InputSettings = _DEFAULTS) -> Iterator[pl.DataFrame]:
-    """Every row of a file or a folder, with each column as text, and named after its role where it has one."""
-    for table in (Table(file, settings) for file in expand([path])):
+def table_batches(paths: Sequence[Path], settings: InputSettings = _DEFAULTS) -> Iterator[pl.DataFrame]:
+    """Every row of files that have a `text` column. Each column is text, and named after its role if it has one."""
+    for table in (Table(file, settings) for file in expand(paths)):
+        table.require("text")
         roles = {column: role for role, column in table.roles.items()}
         for batch in table.batches:
             yield pl.DataFrame(
@@ -110,6 +111,6 @@ def table_batches(path: Path, settings: InputSettings = _DEFAULTS) -> Iterator[p
             )
 
 
-def read_table(path: Path, settings: InputSettings = _DEFAULTS) -> pl.DataFrame:
+def read_table(paths: Sequence[Path], settings: InputSettings = _DEFAULTS) -> pl.DataFrame:
     """All of `table_batches` at once."""
-    return pl.concat(table_batches(path, settings), how="diagonal")
+    return pl.concat(table_batches(paths, settings), how="diagonal")

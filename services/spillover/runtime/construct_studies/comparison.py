@@ -1,12 +1,14 @@
 """`spillover constructs compare`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from spillover.errors import SpilloverError
+from spillover.ingest.files import read_table
 from spillover.presentation.constructs.comparison import findings
 from spillover.presentation.constructs.study import Study
 from spillover.progress import Progress
-from spillover.runtime.construct_studies.corpus import read_texts, small_corpus
+from spillover.runtime.construct_studies.corpus import named, small_corpus
 from spillover.runtime.construct_studies.groups import Grouping
 from spillover.scoring.constructs.comparison import DRAWN_SHARE, compare, train_groups
 from spillover.scoring.constructs.definitions import check_name
@@ -14,12 +16,12 @@ from spillover.settings import Settings
 
 
 def study(
-    file: Path, name: str, grouping: Grouping, top: int, seeds: int, settings: Settings, progress: Progress
+    paths: Sequence[Path], name: str, grouping: Grouping, top: int, seeds: int, settings: Settings, progress: Progress
 ) -> Study:
     if not grouping:
         raise SpilloverError('Say which groups to compare: --by COLUMN, or --group "NAME=channel,channel" for each.')
     check_name(name, settings.constructs)
-    rows = read_texts(file, settings)
+    rows = read_table(paths, settings.input)
     groups, left_out = grouping.assign(rows, settings)
     texts = {group: rows["text"].filter(groups == group) for group in groups.drop_nulls().unique().sort()}
     if len(texts) < 2:
@@ -27,7 +29,7 @@ def study(
     models = train_groups(texts, name, settings.constructs, range(seeds), progress)
     result = compare(models, name, settings.constructs, top)
     notes = [
-        f"Messages: {file.name}. Each group has a model for each of {seeds} seeds, each from a random "
+        f"Messages: {named(paths)}. Each group has a model for each of {seeds} seeds, each from a random "
         f"{DRAWN_SHARE:.0%} of its messages.",
         *left_out,
     ]

@@ -1,13 +1,13 @@
 """Reading a file's texts, and getting a model for them."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from spillover.errors import SpilloverError
-from spillover.ingest.files import Table, read_table, table_batches
+from spillover.ingest.files import table_batches
 from spillover.progress import Progress
 from spillover.scoring.constructs import ConstructScorer, Vectors, train
 from spillover.scoring.constructs.definitions import check_name, construct_names
@@ -16,22 +16,14 @@ from spillover.settings import Settings
 log = logging.getLogger(__name__)
 
 
-def read_texts(file: Path, settings: Settings) -> pl.DataFrame:
-    """The file's rows as strings, of which one column is `text`."""
-    Table(file, settings.input).require("text")
-    return read_table(file, settings.input)
-
-
 def train_model(
     files: Sequence[Path], out: Path, seed: int | None, previous: Path | None, settings: Settings, progress: Progress
 ) -> tuple[Vectors, list[str]]:
     """Train and save a model, and say how each construct comes out in it. A seed costs all threads but one."""
     if out.exists() and not out.is_dir():
         raise SpilloverError(f"{out} is a file, and a model is a folder. Choose another --out.")
-    for file in files:
-        Table(file, settings.input).require("text")
     vectors = train(
-        _texts(files, settings),
+        (batch["text"] for batch in table_batches(files, settings.input)),
         seed=seed or 0,
         threads=settings.threads if seed is None else 1,
         previous=Vectors.load(previous) if previous else None,
@@ -48,10 +40,6 @@ def train_model(
     return vectors, list(dict.fromkeys(notes))
 
 
-def _texts(files: Sequence[Path], settings: Settings) -> Iterator[pl.Series]:
-    return (batch["text"] for file in files for batch in table_batches(file, settings.input))
-
-
 def load_scorer(texts: pl.Series, names: Sequence[str], settings: Settings, progress: Progress) -> ConstructScorer:
     """From the settings' model, or else from one trained on the texts."""
     for name in names:
@@ -62,10 +50,14 @@ def load_scorer(texts: pl.Series, names: Sequence[str], settings: Settings, prog
     return ConstructScorer(train([texts], seed=settings.estimation.seed, progress=progress), settings.constructs, names)
 
 
-def provenance(file: Path, scorer: ConstructScorer, settings: Settings) -> list[str]:
+def named(paths: Sequence[Path]) -> str:
+    return ", ".join(path.name for path in paths)
+
+
+def provenance(paths: Sequence[Path], scorer: ConstructScorer, settings: Settings) -> list[str]:
     vectors = scorer.space.vectors
     return [
-        f"Messages: {file.name}. Model: {scorer.version}, trained on {vectors.description.messages:,} messages.",
+        f"Messages: {named(paths)}. Model: {scorer.version}, trained on {vectors.description.messages:,} messages.",
         *definitions(scorer),
         *small_corpus("the model's corpus", vectors.description.messages, settings),
     ]

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
+from spillover.ingest.files import read_table
 from spillover.presentation.constructs.neighbours import findings
 from spillover.presentation.constructs.study import Study
 from spillover.progress import Progress
-from spillover.runtime.construct_studies.corpus import load_scorer, provenance, read_texts
+from spillover.runtime.construct_studies.corpus import load_scorer, provenance
 from spillover.scoring.constructs.neighbours import nearest_words, suggestions, top_messages
 from spillover.settings import Settings
 
@@ -17,8 +18,10 @@ _SUGGESTIONS = 10
 _FILES = ("neighbours.csv", "top_messages.csv", "suggestions.csv")
 
 
-def study(file: Path, names: Sequence[str], top: int, min_words: int, settings: Settings, progress: Progress) -> Study:
-    rows = read_texts(file, settings)
+def study(
+    paths: Sequence[Path], names: Sequence[str], top: int, min_words: int, settings: Settings, progress: Progress
+) -> Study:
+    rows = read_table(paths, settings.input)
     rows = rows.select(name for name in ("channel", "id", "text") if name in rows.columns)
     scorer = load_scorer(rows["text"], names, settings, progress)
     scores = scorer.score(rows["text"])
@@ -37,4 +40,4 @@ def study(file: Path, names: Sequence[str], top: int, min_words: int, settings: 
         for number, file_name in enumerate(_FILES)
     }
     found = [finding for name, parts in tables.items() for finding in findings(name, *parts)]
-    return Study("neighbours", "What the constructs are near", found, files, provenance(file, scorer, settings))
+    return Study("neighbours", "What the constructs are near", found, files, provenance(paths, scorer, settings))

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from spillover.errors import SpilloverError
+from spillover.ingest.files import read_table
 from spillover.presentation.constructs.study import Study
 from spillover.presentation.constructs.validation import finding
 from spillover.progress import Progress
-from spillover.runtime.construct_studies.corpus import load_scorer, provenance, read_texts
+from spillover.runtime.construct_studies.corpus import load_scorer, named, provenance
 from spillover.runtime.scoring import Scoring
 from spillover.scoring.constructs.definitions import language
 from spillover.scoring.constructs.sentiment import sentiment
@@ -22,10 +23,15 @@ _BLANK = ["", "na", "n/a", "nan", "null"]
 
 
 def study(
-    file: Path, names: Sequence[str], labels: Sequence[str], sample: int, settings: Settings, progress: Progress
+    paths: Sequence[Path],
+    names: Sequence[str],
+    labels: Sequence[str],
+    sample: int,
+    settings: Settings,
+    progress: Progress,
 ) -> Study:
     """Without a toxicity column, `sample` messages are scored for it."""
-    rows = read_texts(file, settings)
+    rows = read_table(paths, settings.input)
     texts = rows["text"]
     supplied = dict.fromkeys([*labels, *(name for name in ("label", "toxicity") if name in rows.columns)])
     notes: list[str] = []
@@ -45,13 +51,15 @@ def study(
     notes += [f"Left out, as it does not vary: {c.name}." for c in criteria if c.name not in results["criterion"]]
     if results.is_empty():
         raise SpilloverError(
-            f"{file} has nothing to validate against: no label, toxicity or sentiment varies among its "
+            f"{named(paths)} has nothing to validate against: no label, toxicity or sentiment varies among its "
             f"{scores.to_series().count():,} scored messages. Give it more rows, or name a column with --label."
         )
     notes.append(f"Left out: {scores.to_series().null_count():,} of {len(rows):,} messages, with no word to score.")
     found = [finding(part, LENGTH) for part in results.partition_by("criterion")]
     files = {"validation.csv": results}
-    return Study("validate", "What the constructs agree with", found, files, provenance(file, scorer, settings) + notes)
+    return Study(
+        "validate", "What the constructs agree with", found, files, provenance(paths, scorer, settings) + notes
+    )
 
 
 def _label(rows: pl.DataFrame, name: str, notes: list[str]) -> pl.Series:
