@@ -41,9 +41,10 @@ def play(steps, time, post, read):
             request(news=number == 0)
         missing()
     time.now += HOUR
-    request(news=True)
-    while request(news=False):
-        pass
+    for _ in range(2):  # The first poll may only go on with an overhanging stretch.
+        request(news=True)
+        while request(news=False):
+            pass
     return missing()
 
 

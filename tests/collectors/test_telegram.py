@@ -53,6 +53,16 @@ def test_each_message_is_stored_once_across_pages_and_runs(telegram, news, time)
     assert [start for start, _ in covered("100")] == [NOW - DAY]
 
 
+def test_burst_that_was_cut_short_is_finished_before_the_news(telegram, news, time):
+    expected = posts(news, 130, NOW + MINUTE, 0 * SECOND)
+    telegram.interruptions["GetHistory", 2] = errors.ChannelPrivateError(None)
+    once(code=1)
+    expected += posts(news, 2, NOW + 2 * MINUTE)
+    time.now += HOUR
+    once()
+    assert stored("id") == expected
+
+
 def test_short_page_is_not_taken_for_the_end(news):
     expected = posts(news, 250)
     news.withheld = set(range(160, 240))

@@ -28,9 +28,9 @@ def until(collector, condition):
 
 
 def hear(collector, x, text):
-    """Streams a post, and waits for it."""
+    """Streams a post, and waits for it with the clock stopped, so that no search is due."""
     post = x.post(text)
-    until(collector, lambda: post in stored("id"))
+    eventually(lambda: not collector.step(x.clock()) and post in stored("id"), seconds=30)
     return post
 
 

@@ -109,6 +109,27 @@ def test_interrupted_search_claims_only_its_pages_and_resumes(x, time):
     assert len(covered("vote")) == 1
 
 
+def test_burst_that_was_cut_short_is_finished_before_the_news(x, time):
+    expected = posts(x, 130, NOW, 0 * SECOND)
+    x.script = dict.fromkeys(range(2, 7), HANG_UP)
+    once(code=1)
+    expected += posts(x, 2, time.now)
+    time.now += HOUR
+    once()
+    assert stored("id") == expected == sorted(x.served)
+
+
+def test_reply_without_optional_fields_is_enough(x):
+    x.script[1] = (
+        200,
+        {"data": [{"id": "2", "text": "b", "created_at": "2020-01-01T00:00:00Z"}], "meta": {"next_token": "t"}},
+    )
+    x.script[2] = 200, {"data": [{"id": "1050118621198921728", "text": "a"}]}
+    once()
+    # X's documentation gives this post's time as 20:19:24 on 10 October 2018.
+    assert [time.isoformat() for time in stored("time")] == ["2018-10-10T20:19:24+00:00", "2020-01-01T00:00:00+00:00"]
+
+
 def test_refused_token_resumes_from_the_oldest_post(x):
     expected = posts(x, 250)
     x.script[2] = 400, {"errors": [{"message": "The next_token is not valid"}]}

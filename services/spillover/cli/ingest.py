@@ -53,7 +53,7 @@ def file(
     with show_progress() as progress:
         stored, inputs = ingest_files(files, settings, progress)
     say_inputs(inputs)
-    say(f"Stored {stored:,} new or changed messages.")
+    say(f"Sent {stored:,} messages to Kafka." if settings.kafka else f"Stored {stored:,} new or changed messages.")
 
 
 @app.command()

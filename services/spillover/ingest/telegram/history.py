@@ -32,6 +32,8 @@ class Stretch(Record, frozen=True, kw_only=True):
     before_id: int = 0
     """The oldest message read so far."""
     backfill: bool = False
+    overhanging: bool = False
+    """Its unread messages may be later than `end`, where the next poll would claim them. So it is read first."""
 
 
 class Mark(Record, frozen=True, kw_only=True):
@@ -62,6 +64,10 @@ class HistoryCursor(Record, frozen=True, kw_only=True):
     hourly: float = 0
     """Messages an hour, lately."""
 
+    @property
+    def overhanging(self) -> Stretch | None:
+        return next((stretch for stretch in self.stretches if stretch.overhanging), None)
+
     def news(self, now: datetime) -> Stretch:
         return Stretch(peer=self.peer, start=self.reached, end=now - SETTLING, after_id=self.top_id)
 
@@ -88,6 +94,8 @@ class Page:
 
 def read_news(call: Call, cursor: HistoryCursor, now: datetime) -> Page:
     """One request, which is all that a channel needs unless it has had more than a page of messages."""
+    if cursor.overhanging:
+        return read_stretch(call, cursor, cursor.overhanging)
     stretch = cursor.news(now)
     hours = max(now - cursor.reached, SETTLING) / timedelta(hours=1)
     # The page must reach a known message. A wide margin costs bytes, where a second page would cost a request.
@@ -140,7 +148,7 @@ def _page(cursor: HistoryCursor, stretch: Stretch, raw: list[Any], *, unchanged:
     album = getattr(oldest, "grouped_id", None)
     whole = [item for item in raw if not album or getattr(item, "grouped_id", None) != album] or raw
     end = max(stretch.start, min(stretch.end, whole[-1].date + _SECOND))
-    rest = replace(stretch, end=end, before_id=whole[-1].id)
+    rest = replace(stretch, end=end, before_id=whole[-1].id, overhanging=end == stretch.end)
     return Page(_wanted(whole, stretch), (end, stretch.end), replace(cursor, stretches=(rest, *others)))
 
 

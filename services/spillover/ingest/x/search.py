@@ -36,6 +36,8 @@ class Stretch(Record, frozen=True, kw_only=True):
     until_id: str | None = None
     """The oldest post read so far."""
     token: str | None = None
+    overhanging: bool = False
+    """Its unread posts may be later than `end`, where the next search would claim them. So it is read first."""
     unbounded: bool = False
     """X has refused the bounds or the token, as it does once they are a week old."""
 
@@ -52,7 +54,9 @@ class SearchCursor(Record, frozen=True, kw_only=True):
     """Periods that were out of search's reach when their turn came."""
 
     def news(self, now: datetime) -> Stretch:
-        """What has been posted since the last search."""
+        """What has been posted since the last search, unless one of `stretches` must come first."""
+        if first := next((stretch for stretch in self.stretches if stretch.overhanging), None):
+            return first
         by_time = self.since_id is None and self.since is not None
         return Stretch(start=self.reached, end=now - INDEXING, since_id=self.since_id, by_time=by_time)
 
@@ -92,7 +96,8 @@ def read_page(client: Client, cursor: SearchCursor, stretch: Stretch, size: int,
     rest: tuple[Stretch, ...] = ()
     start, lost = end, None
     if token and not (asked.unbounded and any(_before(post, stretch) for post in posts)):
-        rest = (replace(asked, end=end, token=token, until_id=str(min(ids)) if ids else asked.until_id),)
+        until_id = str(min(ids)) if ids else asked.until_id
+        rest = (replace(asked, end=end, token=token, until_id=until_id, overhanging=end == stretch.end),)
     else:
         start = min([reach, end, *map(created, posts)])
         lost = (stretch.start, start) if stretch.start and stretch.start < start else None

@@ -145,9 +145,9 @@ class TelegramCollector(Collector):
 
     def _poll(self, feed: Feed, now: datetime) -> None:
         page = read_news(self._budget.call, feed.cursor, now)
-        moved = page.cursor.peer != feed.cursor.peer
+        unfinished = feed.cursor.overhanging or page.cursor.peer != feed.cursor.peer
         self._store(feed, page, backfill=False)
-        feed.polled = LONG_AGO if moved else now
+        feed.polled = LONG_AGO if unfinished else now
 
     def _read_back(self, feed: Feed, stretch: Stretch) -> None:
         self._report_history()

@@ -115,10 +115,11 @@ class XCollector(Collector):
             stretch = feed.cursor.news(now)
         else:
             feed, stretch = max(stretches, key=lambda pair: pair[1].end)
+        is_news = stretch not in feed.cursor.stretches
         try:
             with self.reading(name_of(feed.entry), feed.rest):
                 self._store(feed, stretch, self._read(feed, stretch, now))
-                feed.searched = now if waiting else feed.searched
+                feed.searched = now if is_news else feed.searched
         except ForbiddenError as error:
             if self.job.once or self._stream.refused:
                 raise
