@@ -35,7 +35,7 @@ class Controls:
     def clear(self, vectors: Singles) -> Singles:
         """What is left of each vector (the last axis)."""
         flat = vectors.reshape(-1, vectors.shape[-1])
-        return (flat - flat @ self._basis.T @ self._basis).reshape(vectors.shape)
+        return np.reshape(flat - flat @ self._basis.T @ self._basis, vectors.shape)
 
 
 @dataclass(frozen=True)

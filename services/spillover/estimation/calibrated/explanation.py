@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from spillover.estimation.calibrated.discovery import FIRST
-from spillover.estimation.calibrated.loops import Floats
+from spillover.estimation.calibrated.discovery import FIRST, Lead
 from spillover.estimation.calibrated.rows import DAY, Rows, Scores
-from spillover.estimation.calibrated.selection import Pair
+from spillover.estimation.calibrated.selection import Pair, Selection
 from spillover.estimation.calibrated.traces import Trace
 from spillover.estimation.series import Series
 from spillover.records import BIN, Edge, MessagePair
@@ -33,18 +33,22 @@ class Explainer:
     scores: Scores
     traces: Sequence[Trace]
 
-    def edges(self, pairs: Sequence[Pair], q: Floats, established: Sequence[bool]) -> list[Edge]:
-        """The pairs as records. The established ones come first."""
-        copying, explained = self._copying(pairs), sum(established) + EXPLAINED
-        return [
-            self._edge(pair, float(q[rank]), established[rank], copying[rank], rank < explained)
-            for rank, pair in enumerate(pairs)
-        ]
+    def edges(self, leads: Sequence[Lead]) -> list[Edge]:
+        """The leads as records. The established ones come first."""
+        copying = self._copying([lead.pair for lead in leads])
+        explained = sum(lead.established for lead in leads) + EXPLAINED
+        return [self._edge(*lead, copying[rank], rank < explained) for rank, lead in enumerate(leads)]
 
-    def detectable_effect(self, target: int, error: float, share: float, rate: float) -> float:
-        """The effect that a lone source with this share of the chance of error needs, to be found 4 times in 5."""
-        slope = (ndtri(0.8) - ndtri(rate * FIRST * share / TYPICAL_PRICE)) * error
-        return float(slope * self.traces[0].unit * self.scores.scale[target])
+    def detectable_effects(self, selections: Sequence[Selection], rate: float) -> dict[str, float]:
+        """For each target, the effect that a typical source needs to be found 4 times in 5, if it is the only edge."""
+        effects = {}
+        for found in selections:
+            needed = rate * FIRST * median(pair.share for pair in found.pairs) / TYPICAL_PRICE
+            slope = (ndtri(0.8) - ndtri(needed)) * found.error
+            effects[self.series.channels[found.target]] = float(
+                slope * self.traces[0].unit * self.scores.scale[found.target]
+            )
+        return effects
 
     def _edge(self, pair: Pair, q: float, established: bool, copying: float | None, explained: bool) -> Edge:
         trace = self.traces[pair.trace]

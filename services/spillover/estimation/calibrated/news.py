@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spillover.estimation.calibrated.loops import Floats, Singles, accumulate, decay, fading, read
+from spillover.estimation.calibrated.loops import Floats, Ints, Singles, accumulate, decay, fading, read
 from spillover.estimation.calibrated.rows import DAY, Rows
 
 Views = tuple[tuple[float, tuple[int, ...]], ...]
@@ -69,15 +69,12 @@ class _Crowd:
 
     def sums(self, values: Floats, views: Views) -> Singles:
         """(views, rows)"""
-        totals, sums = np.bincount(self._place, values), []
+        totals, sums = np.bincount(self._place, values).astype(np.float64), []
         for life, lags in views:
             if life not in self._kept:
                 self._kept[life] = decay(self.bins, life), decay(self.rows.line, life)
-            every, own = (np.empty((len(lags), len(at)), np.float32) for at in (self.bins, values))
-            for at, added, kept, out in zip(
-                (self.bins, self.rows.line), (totals, values), self._kept[life], (every, own), strict=True
-            ):
-                read(at, (accumulate(added, kept) + added).astype(np.float32), fading(life), np.array(lags), at, out)
+            every = _faded(self.bins, totals, self._kept[life][0], life, lags)
+            own = _faded(self.rows.line, values, self._kept[life][1], life, lags)
             sums.append(np.subtract(every.take(self._place, axis=1), own, out=own))
         return np.concatenate(sums)
 
@@ -85,6 +82,13 @@ class _Crowd:
         """The best guess at a level that each channel shows `voice` times."""
         weight = voice * self.rows.weight
         return self.sums(weight * self.rows.level, views) / (self.sums(weight * voice, views) + CALM)
+
+
+def _faded(bins: Ints, values: Floats, kept: Floats, half_life: float, lags: tuple[int, ...]) -> Singles:
+    """(lags, bins): the fading sum of the values up to each lag before each of their bins."""
+    sums, out = (accumulate(values, kept) + values).astype(np.float32), np.empty((len(lags), len(bins)), np.float32)
+    read(bins, sums, fading(half_life), np.array(lags), bins, out)
+    return out
 
 
 def _activity(crowd: _Crowd) -> Singles:
@@ -124,8 +128,8 @@ def _early(rest: Rows, loading: Floats) -> Floats | None:
         return None
     say = np.maximum(z - HINT, 0) * np.sqrt(rest.counts)
     say = np.minimum(say, np.sort(say)[-EARLY])
-    voice = say / rest.counts
-    return (voice / np.average(voice, weights=say))[rest.channel]
+    voice: Floats = say / rest.counts
+    return voice[rest.channel] / float(np.average(voice, weights=say))
 
 
 def _errors(rows: Rows) -> Floats:

@@ -28,14 +28,14 @@ def priors(rows: Rows, targets: Ints, varies: Floats, blocks: Sequence[Block], s
     posts = Changes(rows.bin[order], rows.channel[order], np.ones(len(order), np.float32), fading(PROMPTLY))
     overlap, prompt, usual, variance = np.concatenate(spread(_meetings, posts, blocks), axis=1)
     seen = np.minimum(2 * overlap, np.minimum(rows.counts[targets, None], PLENTY))
-    shares = (seen * np.minimum(rows.counts, PLENTY) / PLENTY**2) ** 1.5
+    shares: Floats = (seen * np.minimum(rows.counts, PLENTY) / PLENTY**2) ** 1.5
     shares *= (overlap >= FEWEST) & (rows.counts >= FEWEST) & (varies > 0)
     shares[np.arange(len(targets)), targets] = 0
     if not shares.any():
         return shares
     favour = shares * _odds(prompt * (shares > 0), usual * (shares > 0), variance)
     shares += favour * min(1, FAVOURED * shares.sum() / favour.sum())
-    return shares / max(shares.sum(), FEWEST_PAIRS * np.median(shares[shares > 0]))
+    return shares / float(max(shares.sum(), FEWEST_PAIRS * np.median(shares[shares > 0])))
 
 
 def _meetings(posts: Changes, block: Block) -> Singles:
@@ -53,4 +53,4 @@ def _odds(prompt: Singles, usual: Singles, variance: Singles) -> Floats:
         (prompt.sum(axis, keepdims=True) + 10) / (usual.sum(axis, keepdims=True) + 10) for axis in (0, 1, None)
     )
     z = (prompt - usual * np.maximum(of_source * of_target / of_all, 1)) / np.sqrt(variance + 1)
-    return np.minimum(0.1 * np.exp(3 * np.clip(z, -10, 10) - 4.5), FAVOUR).astype(np.float64)
+    return np.asarray(np.minimum(0.1 * np.exp(3 * np.clip(z, -10, 10) - 4.5), FAVOUR), np.float64)

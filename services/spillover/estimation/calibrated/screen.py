@@ -76,7 +76,7 @@ def screen(traces: Sequence[Trace], blocks: Sequence[Block], spread: Spread) -> 
 
 def telling(z: Singles) -> Singles:
     """The size of z-scores, with negative ones held back."""
-    return np.maximum(z, -z - OPPOSED)
+    return np.where(z > -OPPOSED / 2, z, -z - OPPOSED)
 
 
 def _block(baselines: Sequence[Baseline], channels: int) -> Block:

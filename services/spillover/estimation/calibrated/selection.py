@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from spillover.estimation.calibrated.baseline import CERTAIN, Baseline, Controls
-from spillover.estimation.calibrated.loops import Ints, Singles
+from spillover.estimation.calibrated.loops import Floats, Ints, Singles
 from spillover.estimation.calibrated.significance import fit, price, squares
 from spillover.estimation.calibrated.traces import Trace
 
 ADMIT = 0.001
 """The p-value up to which a source becomes a control for the others."""
+INCUMBENT = 100
+"""Live, how many times smaller a rival's p-value must be for it to be chosen before a standing edge's source."""
 NEARBY, NEARBY_SD = 6, 0.15
 """How many lags of each of its traces are then controls, and the prior SD of all but the best."""
 
@@ -24,6 +26,10 @@ class Shortlist:
     sources: Ints
     lags: Ints
     """(sources, traces)"""
+    shares: Floats
+    """Of the chance of error."""
+    standing: set[int]
+    """The target's sources at the previous tick."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Pair:
     source: int
     target: int
     p: float
+    share: float
+    standing: bool
     trace: int
     lag: int
     slope: float
@@ -46,6 +54,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Selection:
+    target: int
     pairs: list[Pair]
     error: float
     """The standard error of the slope on the window of a typical source."""
@@ -58,9 +67,10 @@ def select(traces: Sequence[Trace], shortlist: Shortlist) -> Selection:
     rest = list(range(len(shortlist.sources)))
     while rest:
         pairs = target.test(rest, chosen)
-        best = min(rest, key=lambda place: (pairs[place].p, -pairs[place].bits))
-        if pairs[best].p > ADMIT:
+        admitted = [place for place in rest if pairs[place].p <= ADMIT]
+        if not admitted:
             break
+        best = min(admitted, key=lambda place: _precedence(pairs[place]))
         chosen.append(best)
         rest.remove(best)
     # An early choice may only have stood in for later ones.
@@ -73,21 +83,26 @@ def select(traces: Sequence[Trace], shortlist: Shortlist) -> Selection:
             break
         chosen.remove(worst)
         doubted = chosen
-    return Selection(list(target.pairs.values()), target.typical_error())
+    return Selection(shortlist.baseline.target, list(target.pairs.values()), target.typical_error())
+
+
+def _precedence(pair: Pair) -> tuple[float, float]:
+    """Of two sources that say nearly the same, the first to be chosen takes all, so a standing one keeps its place."""
+    return pair.p / (INCUMBENT if pair.standing else 1), -pair.bits
 
 
 class _Target:
     """A target with its shortlisted sources, each known by its place on the list."""
 
     def __init__(self, traces: Sequence[Trace], shortlist: Shortlist) -> None:
-        self.traces, self.base, self.sources, self.lags = traces, shortlist.baseline, shortlist.sources, shortlist.lags
+        self.traces, self.base, self.listed = traces, shortlist.baseline, shortlist
         self.pairs: dict[int, Pair] = {}
         self._longest = np.array([trace.longest for trace in traces])
         self._budgets = np.array([trace.form.budget for trace in traces])
         self._nearby: dict[int, Singles] = {}
         # (sources, traces + 1, rows), with the window first, a second time at its next lag.
-        raw = np.empty((len(self.sources), len(traces) + 1, len(self.base.bins)), np.float32)
-        for source, lags, out in zip(self.sources.tolist(), self.lags, raw, strict=True):
+        raw = np.empty((len(self.listed.sources), len(traces) + 1, len(self.base.bins)), np.float32)
+        for source, lags, out in zip(self.listed.sources.tolist(), self.listed.lags, raw, strict=True):
             traces[0].at(source, np.array([lags[0], lags[0] + 1]), self.base.bins, out[:2])
             out[:2] = out[1::-1]
             for place in range(1, len(traces)):
@@ -107,23 +122,17 @@ class _Target:
         z = (x @ y) / np.sqrt(x**2 @ y**2 + 1e-4).astype(np.float64)
         prices = price(z, self._links[places], self._longest, self._budgets)
         each, best = np.arange(len(places)), np.argmin(np.log(prices / (1 + np.abs(z))) - z**2 / 2, axis=1)
-        lags = self.lags[places, best]
-        # A source that mirrors the target knows nothing that the target's own trace does not.
-        own = np.empty((len(places), 1, len(y)), np.float32)
-        for out, trace, lag in zip(own, best, lags, strict=True):
-            self.traces[trace].at(self.base.target, np.array([lag]), self.base.bins, out)
-        mirror = self.base.controls.clear(own[:, 0] * self.base.root)
-        mirror = others.clear(mirror) if others else mirror
-        overlap = np.vecdot(x[each, best], mirror) / (np.vecdot(mirror, mirror) + 1e-12)
-        overlap *= (overlap**2 * np.vecdot(mirror, mirror) / squares(x[each, best])).astype(np.float32)
-        found = fit(x[each, best] - overlap[:, None] * mirror, y, self.base.bins, cost)
+        lags = self.listed.lags[places, best]
+        found = fit(self._unmirrored(x[each, best], best, lags, others), y, self.base.bins, cost)
         p = np.minimum(ndtr(-found.z * np.sign(z[each, best])) * prices[each, best], 1)
         for i, place in enumerate(places):
-            raw = self._raw[place, best[i]]
+            source, raw = int(self.listed.sources[place]), self._raw[place, best[i]]
             self.pairs[place] = Pair(
-                source=int(self.sources[place]),
+                source=source,
                 target=self.base.target,
                 p=float(p[i]) if found.slope[i] > 0 or self._opposes(raw) else 1.0,
+                share=float(self.listed.shares[place]),
+                standing=source in self.listed.standing,
                 trace=int(best[i]),
                 lag=int(lags[i]),
                 slope=float(found.slope[i]),
@@ -139,14 +148,26 @@ class _Target:
         noise = squares(self.base.error) / max(len(self.base.bins) - self.base.controls.cost, 1)
         return float(np.sqrt(noise / np.median(squares(self._x[:, 0]))))
 
+    def _unmirrored(self, x: Singles, traces: Ints, lags: Ints, others: Controls | None) -> Singles:
+        """Takes the target's own trace out of each source's, as far as the two are alike: a mirror adds nothing."""
+        own = np.empty((len(x), 1, len(self.base.bins)), np.float32)
+        for out, trace, lag in zip(own, traces, lags, strict=True):
+            self.traces[trace].at(self.base.target, np.array([lag]), self.base.bins, out)
+        mirror = self.base.controls.clear(own[:, 0] * self.base.root)
+        mirror = others.clear(mirror) if others else mirror
+        shared = np.vecdot(x, mirror)
+        slope = shared / (np.vecdot(mirror, mirror) + 1e-12)
+        return np.asarray(x - (slope * (slope * shared / squares(x))).astype(np.float32)[:, None] * mirror)
+
     def _as_controls(self, place: int) -> Singles:
+        """A chosen source's best trace in full, and its other traces and nearby lags in part."""
         if place not in self._nearby:
             parts = []
-            for trace, lag in zip(self.traces, self.lags[place], strict=True):
+            for trace, lag in zip(self.traces, self.listed.lags[place], strict=True):
                 first = max(1, min(lag - NEARBY // 2, trace.longest - NEARBY + 1))
                 lags = np.arange(first, min(first + NEARBY, trace.longest + 1))
                 parts.append(np.empty((len(lags), len(self.base.bins)), np.float32))
-                trace.at(self.sources[place], lags, self.base.bins, parts[-1])
+                trace.at(self.listed.sources[place], lags, self.base.bins, parts[-1])
             self._nearby[place] = self.base.controls.clear(np.concatenate(parts) * (NEARBY_SD * self.base.root))
         return np.concatenate([self._nearby[place], CERTAIN * self._x[place, None, self.pairs[place].trace]])
 

@@ -32,7 +32,7 @@ class Fit:
 
 def squares(vectors: Singles) -> Floats:
     """The sum of squares along the last axis."""
-    return np.vecdot(vectors, vectors).astype(np.float64) + _NOTHING
+    return np.asarray(np.vecdot(vectors, vectors), np.float64) + _NOTHING
 
 
 def fit(x: Singles, y: Singles, bins: Ints, cost: float) -> Fit:
@@ -62,7 +62,7 @@ def price(z: Floats, link: Floats, lags: Ints, budget: Floats) -> Floats:
     """
     height, link = np.minimum(np.abs(z), 30), np.minimum(np.abs(link), 1)
     crossing = 2 * owens_t(height, np.sqrt((1 - link) / (1 + link))) / ndtr(-height)
-    return (1 + (lags - 1) * crossing) / budget / np.where(z > 0, 1 - OPPOSING, OPPOSING)
+    return np.asarray((1 + (lags - 1) * crossing) / budget / np.where(z > 0, 1 - OPPOSING, OPPOSING))
 
 
 def _together(terms: Singles, bins: Ints) -> Floats:

@@ -56,7 +56,8 @@ def window_trace(series: Series, longest: int) -> Trace:
     value, length = series.windows["value"].to_numpy(), stop - first
 
     def mean(values: Floats) -> Floats:
-        return (np.bincount(channel, values * length) / np.maximum(np.bincount(channel, length), 1))[channel]
+        means = np.bincount(channel, values * length) / np.maximum(np.bincount(channel, length), 1)
+        return np.asarray(means[channel], np.float64)
 
     centred = value - mean(value)
     spread = np.sqrt(mean(centred**2))

@@ -1,0 +1,112 @@
+"""The steps of the default method, in order."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from spillover.estimation.calibrated.baseline import Baseline, baselines
+from spillover.estimation.calibrated.circles import circles
+from spillover.estimation.calibrated.discovery import rank
+from spillover.estimation.calibrated.explanation import Explainer
+from spillover.estimation.calibrated.loops import Floats, Ints
+from spillover.estimation.calibrated.news import news
+from spillover.estimation.calibrated.priors import priors
+from spillover.estimation.calibrated.rows import Rows, to_rows
+from spillover.estimation.calibrated.screen import Screened, screen, telling, to_blocks
+from spillover.estimation.calibrated.selection import Shortlist, select
+from spillover.estimation.calibrated.traces import HALF_HOUR, HOURS, LATEST, surprise_traces, window_trace
+from spillover.estimation.method import Findings, Spread, serially
+from spillover.estimation.series import Series
+from spillover.records import BIN
+from spillover.settings import EstimationSettings
+
+MIN_ROWS = 40
+"""Bins in which a target must have posted."""
+SHORTLISTED = 1000
+"""Pairs that get the full test even if none is promising, unless more leads are asked for."""
+SHORTEST, LONGEST, PROMISING = 4, 40, 4.5
+"""A target's shortlist holds every source of this merit, within these bounds on its length."""
+
+
+def find_edges(
+    series: Series,
+    settings: EstimationSettings,
+    spread: Spread = serially,
+    standing: frozenset[tuple[str, str]] | None = None,
+) -> Findings:
+    """The established edges and the leads of a series."""
+    if len(series.channels) < 2:
+        return Findings((), dict.fromkeys(series.channels, "no other channel to compare it with"))
+    rows, scores = to_rows(series)
+    targets = np.flatnonzero((rows.counts >= MIN_ROWS) & (scores.scale > 0))
+    if not len(targets):
+        return Findings((), _not_tested(series, rows, scores.scale, set()))
+
+    longest = settings.max_lag_minutes * 60 // BIN.seconds
+    bases, rest = _without_news(rows, targets, spread)
+    traces = (window_trace(series, longest), *surprise_traces(rest, (LATEST, HALF_HOUR, HOURS), longest))
+    blocks = to_blocks(bases, len(series.channels))
+    shares = priors(rows, targets, scores.scale, blocks, spread)
+    stood = _sources_by_target(series, standing or frozenset())
+    shortlists = _shortlists(bases, screen(traces, blocks, spread), shares, stood, max(settings.leads, SHORTLISTED))
+    selections = spread(select, traces, shortlists)
+
+    explainer = Explainer(series, rows, scores, traces)
+    leads = rank([pair for found in selections for pair in found.pairs], settings, live=standing is not None)
+    return Findings(
+        leads=explainer.edges(leads),
+        not_tested=_not_tested(series, rows, scores.scale, {found.target for found in selections}),
+        detectable_effects=explainer.detectable_effects(selections, settings.false_discovery_rate),
+    )
+
+
+def _without_news(rows: Rows, targets: Ints, spread: Spread) -> tuple[list[Baseline], Rows]:
+    """The targets' baselines, and the rows less everyone's news and their circle's."""
+    everyone = news(rows)
+    rest = rows.less(everyone.drive)
+    bases = baselines(rows, rest, everyone.signs, {target: target for target in targets.tolist()})
+    traces = surprise_traces(rest, [HALF_HOUR], 1)
+    links = screen(traces, to_blocks(list(bases.values()), len(rows.counts)), spread).z[0][:, targets]
+    drive = everyone.drive.copy()
+    for circle in circles(links):
+        members, places = rows.among(targets[circle])
+        own = news(members.less(drive[places]))
+        drive[places] += own.drive
+        signs = np.concatenate([everyone.signs[:, places], own.signs])
+        numbers = {target: number for number, target in enumerate(targets[circle].tolist())}
+        bases |= baselines(members, members.less(drive[places]), signs, numbers)
+    return list(bases.values()), rows.less(drive)
+
+
+def _sources_by_target(series: Series, edges: frozenset[tuple[str, str]]) -> dict[int, set[int]]:
+    numbers = {name: number for number, name in enumerate(series.channels)}
+    sources: dict[int, set[int]] = {}
+    for source, target in edges:
+        if source in numbers and target in numbers:
+            sources.setdefault(numbers[target], set()).add(numbers[source])
+    return sources
+
+
+def _shortlists(
+    bases: Sequence[Baseline], screened: Screened, shares: Floats, stood: Mapping[int, set[int]], wanted: int
+) -> list[Shortlist]:
+    """Each target's likeliest sources, if it has any that can be tested."""
+    shortlists, tested = [], np.count_nonzero(shares)
+    for place, (base, z) in enumerate(zip(bases, telling(screened.z).max(axis=0), strict=True)):
+        if len(sources := np.flatnonzero(shares[place])):
+            # About the logarithm of 1 over the weighted p-value.
+            merit = np.maximum(z[sources], 0) ** 2 / 2 + np.log(shares[place, sources] * tested)
+            length = max(SHORTEST, round(wanted / len(bases)), min(int((merit > PROMISING).sum()), LONGEST))
+            best = sources[np.argsort(-merit, kind="stable")[:length]]
+            lags = np.ascontiguousarray(screened.lag[:, place, best].T, np.int64)
+            shortlists.append(Shortlist(base, best, lags, shares[place, best], stood.get(base.target, set())))
+    return shortlists
+
+
+def _not_tested(series: Series, rows: Rows, scale: Floats, tested: set[int]) -> dict[str, str]:
+    def reason(channel: int) -> str:
+        if rows.counts[channel] < MIN_ROWS:
+            return f"not enough data: it posted in {rows.counts[channel]} of the {MIN_ROWS} 5-minute bins needed"
+        return "too few of its posts follow another channel's" if scale[channel] > 0 else "its score never varies"
+
+    return {name: reason(channel) for channel, name in enumerate(series.channels) if channel not in tested}
