@@ -14,7 +14,6 @@ from spillover.runtime.alerts import Alerter
 from spillover.runtime.clock import Clock, fast_clock, wall_clock
 from spillover.runtime.forgetting import retain
 from spillover.runtime.jobs import Schedule, StoppedError
-from spillover.runtime.listening import listen
 from spillover.runtime.pipeline import Pipeline, in_batches
 from spillover.runtime.retraining import Retrainer
 from spillover.runtime.scoring import Scoring
@@ -25,8 +24,6 @@ from spillover.runtime.ticks import Ticker
 from spillover.runtime.view import REPORT_SECONDS, EstimatorReport, View
 from spillover.settings import Settings
 from spillover.store import Store, documents
-
-__all__ = ["ESTIMATING", "Live", "listen", "run", "serving"]
 
 ESTIMATING = "estimating"
 """The job that only one process on a store may have."""

@@ -155,9 +155,9 @@ def claim_series(connection: sa.Connection, scored: pl.DataFrame) -> None:
     """Gives each new `channel` its `model`, and refuses another model for a known one."""
     known = series_models(connection)
     in_use = set(known.values()) - {SUPPLIED}
-    for channel, model in scored.select("channel", "model").unique(maintain_order=True).rows():
-        if channel not in known:
-            connection.execute(series.insert().values(channel=channel, model=model))
+    claims = scored.select("channel", "model").unique(maintain_order=True)
+    new = claims.filter(~pl.col("channel").is_in(list(known)))
+    for channel, model in claims.rows():
         if known.setdefault(channel, model) != model and SUPPLIED in (model, known[channel]):
             raise SpilloverError(
                 f'"{channel}" would have both supplied scores and computed ones, and the two cannot be compared. '
@@ -168,11 +168,14 @@ def claim_series(connection: sa.Connection, scored: pl.DataFrame) -> None:
                 f'The stored scores are from the model "{min(others)}", and the new ones from "{model}". '
                 "Run `spillover rescore`, or set the model back."
             )
+    execute_frame(connection, series.insert(), new.unique("channel", keep="first"))
 
 
 def series_models(connection: sa.Connection) -> dict[str, str]:
     """The toxicity model of each channel."""
-    return dict(connection.execute(sa.select(series.c.channel, series.c.model)).all())
+    return dict(
+        select_frame(connection, sa.select(series), pl.Schema(dict.fromkeys(series.c.keys(), pl.String))).rows()
+    )
 
 
 def read(

@@ -88,6 +88,8 @@ def connection(settings: Settings) -> dict[str, Any]:
     return {
         "bootstrap_servers": servers(settings),
         "client_id": "spillover",
+        # The oldest protocol that Kafka 4 takes, so that every broker is spoken to as the tested one is.
+        "api_version": (2, 1),
         "security_protocol": settings.broker.security,
         "ssl_context": tls_context(settings.broker),
         "sasl_mechanism": settings.broker.mechanism if username else None,

@@ -43,7 +43,7 @@ class Probes:
         ready = Gauge("spillover_worker_ready", "0 while it waits for Kafka or the store", ["stage"], registry=registry)
         ready.labels(stage).set_function(lambda: not self._waiting)
 
-    def waiting(self, part: str, why: str | None) -> None:
+    def waiting(self, part: str, why: str | None, *, failed: bool = True) -> None:
         """Says why a part of the worker cannot work now, or with None that it can."""
         if why == self._waiting.get(part):
             return
@@ -52,7 +52,7 @@ class Probes:
             log.info("Working", extra={"part": part})
         else:
             self._waiting[part] = why
-            log.info(why, extra={"part": part})
+            log.log(logging.WARNING if failed else logging.INFO, why, extra={"part": part})
 
     def answer(self, path: str) -> tuple[int, bytes]:
         if path == "/metrics":

@@ -41,7 +41,7 @@ def stream(name: str, settings: Settings, *, keep_going: bool) -> None:
     probes = Probes(name)
     with service(settings) as stop, Broker(settings) as broker, Store(settings) as store:
         batches = Batches(STAGES[name](store, settings, broker), settings, broker, probes, keep_going=keep_going)
-        probes.waiting("live consumer", "Joining the consumer group")
+        probes.waiting("live consumer", "Starting", failed=False)
         with probes.serving(settings):
             consume(batches, settings, probes, stop)
 

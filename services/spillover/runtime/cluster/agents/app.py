@@ -1,12 +1,15 @@
 """A Faust app that only consumes, and whose events are whole fetches: an event costs as much as 20 records."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import faust
+from aiokafka.errors import KafkaError
 from faust.transport.drivers.aiokafka import Consumer
 from faust.types import TP
+from mode import Service
 
 from spillover.runtime.cluster.batches import KafkaRecord
 from spillover.runtime.cluster.broker import WAIT_SECONDS, login, servers, tls_context
@@ -14,6 +17,9 @@ from spillover.settings import Settings
 
 SESSION_SECONDS = 10
 """How long the group waits for a worker that has died, before others take its partitions."""
+
+# Faust's services log their every step under the name of the module that defines them.
+logging.getLogger(__name__).setLevel(logging.WARNING)
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,12 @@ class FetchConsumer(Consumer):
             if partition in self.assignment():
                 await self.seek(partition, offset)
                 self._sought[partition] = offset
-        fetched = await super()._getmany(active_partitions, timeout)
+        try:
+            fetched = await super()._getmany(active_partitions, timeout)
+        except KafkaError:
+            if self.flow_active:
+                raise
+            return {}
         # Faust would drop what is below these, even when they date from before a rebalance.
         self._read_offset.clear()
         return {
@@ -52,6 +63,20 @@ class FetchConsumer(Consumer):
 
     async def commit_offsets(self, offsets: dict[TP, int]) -> None:
         await self._commit(offsets)
+
+    @Service.task
+    async def _rejoin(self) -> None:
+        """After an error aiokafka does not join the group again until someone has read that, and Faust never does."""
+
+        async def check() -> None:
+            self._thread._ensure_consumer()._coordinator.check_errors()
+
+        while not self.should_stop:
+            await self.sleep(1)
+            try:
+                await self._thread.call_thread(check)
+            except KafkaError as error:
+                self.log.warning("The consumer group failed, and is joined again: %s", error)
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust takes a quiet partition for a fault. The lag metric tells the real ones."""

@@ -1,7 +1,6 @@
 """The agent of one lane. It commits offsets itself, after the work: Faust's own acknowledgements can skip records."""
 
 import asyncio
-import logging
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -20,8 +19,8 @@ from spillover.runtime.logs import reason
 from spillover.settings import Settings
 
 _BUFFER_BYTES = 6_000_000
-_LINGER_SECONDS, _IDLE_SECONDS, _RETRY_SECONDS, _LAG_SECONDS = 0.1, 5, 2, 3
-log = logging.getLogger(__name__)
+_LINGER_SECONDS, _IDLE_SECONDS, _RETRY_SECONDS, _LAG_SECONDS = 0.1, 5, 2, 2
+_JOINING = "Joining the consumer group"
 
 
 def _size(records: list[KafkaRecord]) -> int:
@@ -44,12 +43,14 @@ class LaneAgent:
         self._expected: dict[TP, int] = {}
         self._done: dict[TP, int] = {}
         self._assignments = 0
+        self._joined = False
         self._busy, self._arrived, self._room = asyncio.Lock(), asyncio.Event(), asyncio.Event()
         self.app = app = new_app(settings, named(settings, batches.stage.name, lane), folder)
         topic = app.topic(named(settings, batches.stage.topic, lane), acks=False)
         app.agent(topic, name=lane)(self._receive)
         app.on_partitions_revoked.connect(self._revoked)
-        probes.waiting(f"{lane} consumer", "Joining the consumer group")
+        app.on_partitions_assigned.connect(self._assigned)
+        probes.waiting(f"{lane} consumer", _JOINING, failed=False)
 
     @property
     def _consumer(self) -> FetchConsumer:
@@ -75,8 +76,12 @@ class LaneAgent:
             self._bytes += _size(fresh)
             self._arrived.set()
 
+    async def _assigned(self, *signal: object, **details: object) -> None:
+        self._joined = True
+
     async def _revoked(self, *signal: object, **details: object) -> None:
         """Finishes the batch in hand, and leaves the rest to whoever gets the partitions."""
+        self._joined = False
         async with self._busy:
             self._assignments += 1
             self._waiting, self._bytes, self._expected, self._done = [], 0, {}, {}
@@ -116,10 +121,10 @@ class LaneAgent:
             try:
                 lag = await asyncio.wait_for(self._lag(), WAIT_SECONDS)
             except Exception as error:
-                self._probes.waiting(f"{self._lane} consumer", f"Kafka does not answer: {reason(error)}")
+                self._probes.waiting(f"{self._lane} consumer", f"Kafka failed: {reason(error)}")
             else:
                 self._probes.lag.labels(self._probes.stage, self._lane).set(lag)
-                self._probes.waiting(f"{self._lane} consumer", "Rebalancing" if self.app.rebalancing else None)
+                self._probes.waiting(f"{self._lane} consumer", None if self._joined else _JOINING, failed=False)
             await asyncio.sleep(_LAG_SECONDS)
 
     async def _lag(self) -> int:
