@@ -28,10 +28,12 @@ def incident_of(new: Episode, going: Iterable[Episode], directory: Mapping[str, 
 
 
 def _related(new: Episode, other: Episode, directory: Mapping[str, Channel]) -> bool:
-    # A burst is news even in the middle of a climb that has lasted for days.
+    alert, earlier = new.alert, other.alert
+    if new.subject[:3] == other.subject[:3] and alert.scope == "channel":
+        return True
+    # A burst is news even in the middle of a wider climb that has lasted for days.
     if _tempo(new) != _tempo(other):
         return False
-    alert, earlier = new.alert, other.alert
     if alert.start - earlier.start <= (_TOGETHER_SLOWLY if _tempo(new) == SLOW else _TOGETHER):
         return True
     if earlier.scope == "platform":

@@ -12,10 +12,11 @@ from msgspec.structs import replace
 from spillover.alerting.calendar import BASELINE, sensitivity_at
 from spillover.alerting.hits import SENSITIVITIES, Hit, Subject
 from spillover.alerting.incidents import Episode, incident_of
-from spillover.alerting.surge.scales import SLOW, SUDDEN
+from spillover.alerting.surge.scales import SLOT, SLOW, SUDDEN
 from spillover.records import Alert, Channel
 from spillover.settings import Election, Sensitivity
 
+_SECOND = timedelta(seconds=1)
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -70,15 +71,16 @@ class Ledger:
         return min(median_low(ends), episode.last + BASELINE / 2)
 
     def _is_echo(self, hit: Hit) -> bool:
-        """A sudden surge also fills the longer windows that follow it."""
+        """A sudden surge that gives more than one sample also fills the longer windows that follow it."""
         if (hit.subject.kind, hit.subject.detail) != ("surge", SLOW):
             return False
         sudden = self._episodes.get(hit.subject._replace(detail=SUDDEN), ())
-        return any(hit.onset <= episode.last and episode.alert.onset <= hit.time for episode in sudden)
+        lasting = (episode for episode in sudden if episode.alert.others or episode.last - episode.alert.start > SLOT)
+        return any(hit.onset <= episode.last and episode.alert.onset <= hit.time for episode in lasting)
 
     def _opened(self, hit: Hit, historical: bool) -> Episode:
         kind, scope, channel, signal, _ = hit.subject
-        start = (hit.time.replace(microsecond=0) + timedelta(seconds=kind in ("surge", "relay"))).astimezone(UTC)
+        start = (hit.time.replace(microsecond=0) + _SECOND * (kind in ("surge", "relay"))).astimezone(UTC)
         name = f"{start:%Y%m%dT%H%M}-{sha256(repr(tuple(hit.subject)).encode()).hexdigest()[:8]}"
         alert = Alert(
             id=name,
@@ -101,6 +103,8 @@ class Ledger:
 
 def _continued(episode: Episode, hit: Hit, historical: bool) -> Episode:
     alert = episode.alert
+    if hit.time < alert.start - _SECOND:
+        return episode
     if hit.time > episode.last:
         alert = replace(alert, end=None, historical=alert.historical and historical)
     if hit.strength > episode.strength:

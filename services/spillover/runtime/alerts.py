@@ -22,6 +22,7 @@ from spillover.records import Alert, ConstructModel, Network, Record, Triage
 from spillover.runtime.clock import Clock
 from spillover.runtime.detection import Baselines, between, detect, learn_all
 from spillover.runtime.notify import Notifier
+from spillover.runtime.recent import Recent
 from spillover.settings import Settings
 from spillover.store import Store, alerts, documents
 from spillover.store import messages as stored
@@ -73,6 +74,7 @@ class Alerter:
         self._stopwatch = stopwatch
         self._began = clock(), stopwatch()
         self._baselines: dict[tuple[object, ...], Baselines] = {}
+        self._recent = Recent()
         self._held: dict[str, float] = {}
         self._notifier = Notifier(store, settings.alerts.notify, clock)
 
@@ -127,8 +129,9 @@ class Alerter:
         first = max(state.reached, now - BASELINE) - LATE
         due = list(days(first, now, self._settings.elections))
         # Catching up takes many baselines, which overlap.
-        loaded = due[0].start - (BASELINE + REACH if now - state.reached > LATE else REACH)
-        messages = stored.read(connection, loaded, analysis.network.end)
+        behind = now - state.reached > LATE
+        loaded = due[0].start - REACH - BASELINE * behind
+        messages = (stored.read if behind else self._recent.read)(connection, loaded, analysis.network.end)
         earlier, self._baselines = self._baselines, {}
 
         @cache

@@ -105,7 +105,7 @@ def _networks(messages: pl.DataFrame, every_days: int, settings: Settings, progr
     """The rolling network as it stood at every so many midnights."""
     (first, last), step, wanted = span(messages), DAY * every_days, settings.estimation
     ends: list[datetime] = [midnight(first) + step * count for count in range(1, (last - midnight(first)) // step + 1)]
-    # Only an edge's share of copying, and the pairs below the line, need these.
+    # Text and leads change no edge, and take most of the time.
     bare, wanted = messages.with_columns(text=pl.lit(None, pl.String)), wanted.model_copy(update={"leads": 0})
     network = None
     with open_spread(settings) as spread:

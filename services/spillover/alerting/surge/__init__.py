@@ -17,15 +17,13 @@ from spillover.alerting.surge.scan import Posts, Window, scan
 from spillover.records import TOXIC_ABOVE, Channel
 from spillover.settings import Sensitivity
 
-BARS: dict[Sensitivity, float] = {"low": 3.5, "normal": 2.1, "high": 1.2}
+BARS: dict[Sensitivity, float] = {"low": 3.2, "normal": 1.9, "high": 0.9}
 """Of a window's strength."""
-_SLOW_BAR = 1.0
 _CONSTRUCT_BAR = 2.0
-"""Added to the bars. A construct follows the topic, which changes all day."""
+"""Added to the bars: a construct follows the topic, which changes all day."""
 _CRITICAL = 6.0
 _LEAST_RISE = 0.1
 """Of the high messages' toxicity over the usual mean: nobody is woken for a move from 0.02 to 0.06."""
-_FEWEST_CHANNELS = 3
 _MOST_WEIGHT, _MOST_WEIGHT_SAMPLED = 800, 200
 """Channels drift, so a share is never taken as surer than one from this many messages."""
 _WIDE_TESTS = 500
@@ -86,8 +84,8 @@ def _hits(
     taken = taken[np.argsort(subjects[taken], kind="stable")]
     most = _MOST_WEIGHT_SAMPLED if SLOW in paces else _MOST_WEIGHT
     posts = _posts(scored, taken, subjects[taken], most, wide=scope != "channel")
+    raised = _CONSTRUCT_BAR * (scored.signal != "toxicity")
     for pace in paces:
-        raised = _SLOW_BAR * (pace == SLOW) + _CONSTRUCT_BAR * (scored.signal != "toxicity")
         for window in scan(posts, pace, BARS["high"] + raised):
             inside = slice(window.first, window.last + 1)
             high = taken[inside][posts.above[inside, window.level]]
@@ -112,7 +110,8 @@ def _posts(scored: _Scored, taken: Integers, subjects: Integers, most_weight: fl
 
 
 def _matters(scored: _Scored, high: Integers, scope: str) -> bool:
-    if scope != "channel" and len(np.unique(scored.channels[high])) < _FEWEST_CHANNELS:
+    # What one or two channels do is their own surge.
+    if scope != "channel" and 2 * np.bincount(scored.channels[high]).max() >= len(high):
         return False
     rises = scored.scores[high] - scored.baseline.means[scored.rows[high]]
     return scored.signal != "toxicity" or bool(rises.mean() >= _LEAST_RISE)

@@ -96,7 +96,10 @@ def _near(hourly: Integers) -> Integers:
 def _shares(cells: tuple[Integers, ...], shape: tuple[int, int, int]) -> Floats:
     hourly = _counts(cells, shape)
     daily = hourly.sum(axis=1, keepdims=True)
-    return _shrunk(_near(hourly), _shrunk(daily, _shrunk(daily.sum(axis=0), 0.5, 2), _ALL_CHANNELS), _ALL_HOURS)
+    all_day = _shrunk(daily, _shrunk(daily.sum(axis=0), 0.5, 2), _ALL_CHANNELS)
+    # The hours on either side steady the share, but must not thin out a habit of this very hour.
+    around = _shrunk(_near(hourly), all_day, _ALL_HOURS)
+    return np.maximum(around, _shrunk(hourly, around, _ALL_HOURS))
 
 
 def _in_surge(rows: Integers, times: Integers, passed: Integers, levels: int) -> NDArray[np.bool_]:
@@ -126,7 +129,7 @@ def _tests(rows: Integers, times: Integers, size: int) -> Floats:
     order = np.argsort(rows, kind="stable")
     rows, times = rows[order], times[order]
     counts = []
-    for span, fewest, _ in SCALES:
+    for span, fewest, *_ in SCALES:
         last, first = slice(fewest - 1, None), slice(None, 1 - fewest)
         full = (rows[last] == rows[first]) & (times[last] - times[first] < microseconds(span))
         counts.append(np.bincount(rows[last][full], minlength=size))

@@ -35,7 +35,7 @@ class Window(NamedTuple):
     """The posts from `first` to `last`, of which too many are above a level."""
 
     strength: float
-    """Chance gives a window like it, on this scale, about once in 10 to this power weeks."""
+    """Chance gives a window like it, on this scale, less than about once in 10 to this power weeks."""
     last: int
     first: int
     level: int
@@ -63,7 +63,7 @@ def scan(posts: Posts, pace: str, bar: float) -> Iterator[Window]:
         weight = (weights[last + 1] - weights[first]) / size
         strength = -log10_tail(high[row, level], size, expected[row, level] / size, weight) - np.log10(tests[row])
         # Running sums end in digits that depend on the other channels.
-        columns = (strength.round(6), last, first, level)
+        columns = ((strength - scale.handicap).round(6), last, first, level)
         found += map(Window, *(column[columns[0] >= bar].tolist() for column in columns))
     yield from {window.last: window for window in sorted(found)}.values()
 
