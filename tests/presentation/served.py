@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from zlib import crc32
 
 import polars as pl
 from fastapi.testclient import TestClient
@@ -27,7 +28,7 @@ def labelled(**fields):
 
 def alert(minute, channel="alpha", **fields):
     """A surge that cites alpha's message 3, unless `fields` say otherwise."""
-    id = f"{at(minute):%Y%m%dT%H%M}-{abs(hash((channel, minute))) % 16**8:08x}"
+    id = f"{at(minute):%Y%m%dT%H%M}-{crc32(channel.encode()):08x}"
     usual = {"id": id, "incident": id, "kind": "surge", "scope": "channel", "signal": "toxicity", "severity": "warning"}
     usual |= {"reason": f"In {channel}, 8 of 9 messages scored high.", "onset": at(minute - 10), "end": None}
     usual |= {"value": 0.8, "baseline": 0.2, "evidence": (("alpha", "3"),)}

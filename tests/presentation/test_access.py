@@ -57,14 +57,14 @@ def test_another_site_cannot_act(start, headers, code):
     assert bool(system.json("/mutes")["mutes"]) == (code == 204)
 
 
-def test_password_covers_every_route_but_the_probe(guarded):
+def test_password_covers_every_route_but_the_probes(guarded):
     id = guarded.raise_(alert(4000)).id
     described = guarded.client.get("/api/openapi.json", headers=BEARER).json()["paths"]
     routes = [(method, path.format(id=id)) for path, methods in described.items() for method in methods]
     routes += [("get", path) for path in ("/", "/network", f"/alerts/{id}", "/api/openapi.json", "/static/../metrics")]
     assert ("get", "/metrics") in routes
     answered = {path for method, path in routes if guarded.client.request(method, path).status_code != 401}
-    assert answered == {"/healthz", "/api/session"}
+    assert answered == {"/healthz", "/readyz", "/api/session"}
     assert guarded.client.get("/healthz").json() == {}
     assert "spillover_edge_" in guarded.client.get("/metrics", headers=BEARER).text
     page = guarded.client.get(f"/incidents/{id}", headers={"Accept": "text/html"})

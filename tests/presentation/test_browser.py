@@ -1,7 +1,7 @@
 """The pages in headless Chromium: the one on PATH."""
 
 import socket
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from threading import Thread
 
@@ -9,9 +9,11 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
-from spillover.presentation.console import create_app
 from spillover.presentation.report import report
-from tests.presentation.made import MARKUP, View, edge, lead, manifest_of, usual
+from spillover.runtime.forgetting import forget
+from spillover.store.messages import Erasure
+from tests.presentation.made import MARKUP, analysis_of, at, edge, manifest_of, messages_of, usual
+from tests.presentation.served import alert, labelled
 
 expect.set_options(timeout=30_000)
 
@@ -23,9 +25,9 @@ def browser(chromium):
 
 
 @contextmanager
-def tab(browser):
+def tab(browser, **options):
     """A page that must raise no error, and whose requests are noted."""
-    with browser.new_page(viewport={"width": 1200, "height": 800}) as page:
+    with browser.new_page(viewport={"width": 1200, "height": 800}, **options) as page:
         errors, page.requested = [], []
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
@@ -97,37 +99,49 @@ def test_report_fits_a_phone(page):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-@pytest.fixture
-def live(browser):
-    """A page on a real server, and the view behind it."""
-    view = View()
-    server = uvicorn.Server(uvicorn.Config(create_app(view), log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listening, tab(browser) as page:
+@contextmanager
+def serving(app):
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listening:
         thread = Thread(target=server.run, args=([listening],), daemon=True)
         thread.start()
-        page.goto(f"http://127.0.0.1:{listening.getsockname()[1]}/")
-        yield page, view
+        yield f"http://127.0.0.1:{listening.getsockname()[1]}"
         server.should_exit = True
         thread.join()
 
 
-def test_live_page_is_honest_in_each_state(live):
-    page, view = live
+@pytest.fixture
+def visit(browser, request):
+    """Opens a page of a system, by default the usual one, on a real server."""
+    with ExitStack() as stack:
+
+        def opened(path, system=None, **options):
+            address = stack.enter_context(serving((system or request.getfixturevalue("system")).app))
+            page = stack.enter_context(tab(browser, base_url=address, **options))
+            page.goto(path)
+            return page
+
+        yield opened
+
+
+def test_console_is_honest_in_each_state(start, visit):
+    system = start()
+    page, view = visit("/network", system), system.view
     state = page.locator("#state")
     expect(page.locator("#waiting")).to_contain_text("No message has arrived yet")
-    view.latest = usual(simulated=True)
+    system.show(usual(simulated=True))
     expect(state).to_have_text("Live")
     expect(page.locator("#network-chart .textpoint")).to_have_count(4)
     expect(page.locator("#simulated")).to_be_visible()
 
     page.get_by_role("button", name="Pause").click()
-    view.fields["now"] = view.latest.network.end + timedelta(hours=5)
+    system.wait(hours=5)
     view.latest = usual(leads=[])
     expect(state).to_have_text("Stale")
     expect(page.locator("#warnings")).to_contain_text("The latest message is 5 hours old")
     expect(page.locator(".headline")).to_contain_text("2 edges")
 
-    page.route("**/api/page*", lambda route: route.abort())
+    page.route("**/network", lambda route: route.abort())
     expect(state).to_have_text("Disconnected")
     expect(page.locator("#disconnected")).to_be_visible()
     view.fields["problems"] = (MARKUP,)
@@ -137,9 +151,8 @@ def test_live_page_is_honest_in_each_state(live):
     expect(page.locator("#disconnected")).to_be_hidden()
 
 
-def test_zoom_outlasts_an_update_until_the_reader_undoes_it(live):
-    page, view = live
-    view.latest = usual()
+def test_zoom_outlasts_an_update_until_the_reader_undoes_it(system, visit):
+    page, view = visit("/channels"), system.view
     chart = page.locator("#trend-chart")
 
     def shown():
@@ -151,35 +164,78 @@ def test_zoom_outlasts_an_update_until_the_reader_undoes_it(live):
     zoomed = shown()
     assert whole[0] < zoomed[0] < zoomed[1] < whole[1]
     view.latest = usual(end=view.latest.network.end + timedelta(hours=12))
-    expect(page.locator("#silent-hour")).to_be_attached()
+    expect(page.locator(".title")).to_contain_text("4 Jun 2024, 1")
     assert shown() == zoomed
     chart.locator("[data-title='Show everything']").click()
     assert shown()[1] > whole[1]
 
 
-def test_update_keeps_the_readers_place(live):
-    page, view = live
-    view.latest = usual()
-    page.get_by_label("Find a channel").fill("beta")
-    page.get_by_label("Relays 1").uncheck()
-    card = page.locator(".edge", has_text="text 3 of alpha")
-    card.locator("summary").click()
-    card.get_by_role("button", name="Show message").first.click()
-    top = card.bounding_box()["y"]
+def test_incident_is_handled_by_keyboard_from_the_password_on(start, visit):
+    system = start(labelled(), password="a long password")
+    page = visit(f"/incidents/{system.raise_(alert(4000, reason=MARKUP)).id}", system)
+    page.get_by_label("Password").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("That is not the password.")
+    page.get_by_label("Password").fill("a long password")
+    page.keyboard.press("Enter")
+    expect(page.locator(".lede")).to_have_text(MARKUP)
 
-    first = [edge("gamma", "beta"), edge("beta", "gamma")]
-    view.latest = usual(leads=[*first, edge("alpha", "beta", (3, 45), lag_minutes=25), lead("gamma", "alpha")])
-    view.fields["problems"] = ("A notice that pushes the page down.",)
-    expect(card).to_contain_text("lag 25 minutes")
-    assert card.bounding_box()["y"] == pytest.approx(top, abs=2)
-    expect(card.get_by_role("button", name="Hide message")).to_be_focused()
-    expect(card.locator("blockquote").first).to_have_css("filter", "none")
-    expect(page.get_by_label("Relays 1")).not_to_be_checked()
-    expect(page.locator("#channel-table tbody tr:visible th")).to_have_text(["beta"])
+    page.get_by_label("A note").fill(MARKUP)
+    page.get_by_role("button", name="Acknowledge").press("Enter")
+    expect(page.locator("#standing")).to_have_text("Acknowledged")
+    with page.expect_download() as download:
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+    assert "text 3 of alpha" in download.value.path().read_text("utf-8")
+    page.get_by_role("button", name="Mute").press("Enter")
+    expect(page.locator("#actions")).to_contain_text("Alpha News is muted until")
+    page.get_by_role("button", name="Add note").press("Enter")
+    expect(page.locator(".note")).to_contain_text(MARKUP)
+    expect(page.get_by_label("A note")).to_be_empty()
+    assert page.evaluate("window.ran") is None
 
-    view.latest = usual(leads=first)
-    expect(card).to_have_attribute("data-gone", "")
-    expect(card.locator(".badge")).to_be_hidden()
-    card.locator("summary").click()
-    view.latest = usual(leads=first)
-    expect(card).to_have_count(0)
+    page.get_by_role("button", name="Sign out").press("Enter")
+    expect(page.get_by_label("Password")).to_be_visible()
+
+
+def test_times_and_charts_are_in_the_viewers_zone_on_a_phone(system, visit):
+    page = visit(f"/alerts/{system.raise_(alert(4000, end=at(4020))).id}", timezone_id="Asia/Tokyo")
+    page.set_viewport_size({"width": 360, "height": 700})
+    # 4,000 minutes after 1 June is 3 June, 18:40 UTC.
+    expect(page.locator(".facts time")).to_have_text(["4 Jun 2024, 03:30", "4 Jun 2024, 03:40", "4 Jun 2024, 04:00"])
+    assert page.evaluate("document.querySelector('.plot').layout.shapes[0].x0") == "2024-06-04 03:30"
+    for path in ("/", "/network", "/channel?id=gamma"):
+        page.goto(path)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_slider_goes_back_a_day_and_a_channel_in_the_drawing_opens(system, visit):
+    system.put(usual(leads=[edge("gamma", "beta")], end=at(1440)).network, "2024-06-01")
+    page = visit("/network")
+    page.get_by_role("slider").press("ArrowLeft")
+    expect(page.locator(".headline")).to_contain_text("1 edge is established")
+    assert "day=2024-06-01" in page.url
+    page.get_by_role("slider").press("ArrowRight")
+    expect(page.locator(".headline")).to_contain_text("2 edges")
+    page.get_by_label("Colour").select_option("community")
+    expect(page.locator("#network")).to_contain_text("colour is community")
+    page.locator("#network-chart .trace:has(.textpoint)").last.locator("path.point").first.click(force=True)
+    expect(page.locator("h1")).to_have_text(f"{MARKUP} too")
+
+
+def test_message_being_read_outlasts_updates_but_not_its_erasure(start, visit):
+    def stream(count):
+        return analysis_of(messages_of([("a", minute, 0.1) for minute in range(count)]))
+
+    system = start(stream(20))
+    page = visit("/channel?id=a", system)
+    message = page.locator(".message", has_text="text 1 of a")
+    message.get_by_role("button").click()
+    top = message.bounding_box()["y"]
+    system.view.fields["problems"] = ("A notice that pushes the page down.",)
+    system.show(stream(30))
+    expect(message).to_have_attribute("data-gone", "")
+    assert message.bounding_box()["y"] == pytest.approx(top, abs=2)
+    expect(message.get_by_role("button", name="Hide message")).to_be_focused()
+    forget(system.settings, Erasure(channel="a", id="1"), lambda _: None)
+    expect(message).to_have_count(0)

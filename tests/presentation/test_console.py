@@ -69,7 +69,9 @@ def test_status_that_cannot_be_read_is_a_failure_and_not_a_crash(system, monkeyp
     def broken():
         raise RuntimeError("password=secret")
 
+    assert system.page("/readyz") == "ok"
     monkeypatch.setattr(system.view, "status", broken)
+    assert system.client.get("/readyz").status_code == 503
     assert system.client.get("/healthz").json()["state"] == "failing"
     assert "spillover_problems 1.0" in system.page("/metrics")
     for page in (system.client.get(path).text for path in PLACES):

@@ -23,7 +23,7 @@ from spillover.settings import Settings
 
 __all__ = ["LiveView", "create_app"]
 
-_OPEN = {"/healthz", "/api/session", *(f"/static/{name}" for name in SCRIPTS)}
+_OPEN = {"/healthz", "/readyz", "/api/session", *(f"/static/{name}" for name in SCRIPTS)}
 """All else needs the password, where there is one."""
 _HEADERS = {
     "Content-Security-Policy": page.policy("'self'", "'self'") + "; frame-ancestors 'none'",
@@ -108,6 +108,11 @@ def _service(snapshots: Snapshots, access: Access) -> APIRouter:
     def healthz(request: Request) -> Response:
         """200 while the process serves, since a restart mends few problems. With the password, the body names them."""
         return as_json(described(snapshots.health()) if request.state.admitted else {})
+
+    @router.get("/readyz")
+    def readyz() -> Response:
+        """503 while the store does not answer."""
+        return Response("ok") if snapshots.health().status else Response("The store does not answer.", 503)
 
     @router.post("/api/session", status_code=204)
     def sign_in(request: Request, response: Response, password: Annotated[str, Body(embed=True)]) -> None:

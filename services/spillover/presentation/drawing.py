@@ -1,13 +1,14 @@
 """The network as the paper draws it: size is influence, colour toxicity, and shape tells a chat from a channel."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spillover.presentation import wording
 from spillover.presentation.digest import Digest
@@ -18,7 +19,8 @@ from spillover.records import TOXIC_ABOVE, ChannelMeasures, Edge, Relay
 
 Layer = Literal["edges", "leads", "relays"]
 
-MOST_EDGES = 400
+MOST_EDGES, MOST_CHANNELS = 400, 250
+"""More could not be told apart on a screen."""
 MOST_OTHERS = 10
 """Of the relays, and of the leads. Beside edges, half as many leads are drawn."""
 _CROWDED = 25
@@ -61,7 +63,7 @@ class Drawing:
 
     @cached_property
     def _links(self) -> list[_Link]:
-        edges, names = self.digest.edges[:MOST_EDGES], self.digest.names
+        edges, names = _fitting(self.digest.edges), self.digest.names
         connected = {name for edge in edges for name in (edge.source, edge.target)}
         allowed = connected if self.crowded else set(self.digest.channels)
         leads = (lead for lead in self.digest.leads if {lead.source, lead.target} <= allowed)
@@ -90,7 +92,7 @@ class Drawing:
         margin = (0.04 + 0.6 / len(points) ** 0.5) * np.array([1.3, 1])
         across, up = np.column_stack([points.min(axis=0) - margin, points.max(axis=0) + margin]).tolist()
         layout = {
-            "height": int(min(240 + 50 * len(points) ** 0.5, 820)),
+            "height": int(min(280 + 50 * len(points) ** 0.5, 820)),
             "xaxis": {**axis, "range": across},
             "yaxis": {**axis, "range": up},
             "margin": {"l": 0, "r": 0, "t": 8, "b": 44},
@@ -122,7 +124,7 @@ class Drawing:
         for link in reversed(self._links):
             groups[link.layer, link.stroke, link.width].append(link)
         for (layer, stroke, width), links in groups.items():
-            curves = np.array([self._curve(link) for link in links]).round(3)
+            curves = self._curves(links).round(3)
             shared = {"type": "scatter", "meta": {"layers": [layer]}, "opacity": 0.5 if self.crowded else 0.85}
             yield shared | {
                 "mode": "lines",
@@ -149,12 +151,14 @@ class Drawing:
                 "hoverinfo": "text",
             }
 
-    def _curve(self, link: _Link) -> list[list[float]]:
-        """Ten points, then a break. It bends to its right, so that the two directions of a pair do not overlap."""
-        start, end = np.array(self.places[link.source]), np.array(self.places[link.target])
-        along = np.linspace(0, 1, 10)[:, None]
-        side = (end - start)[::-1] * [1, -1] * _BEND[link.layer]
-        return [*(start + along * (end - start) + 4 * along * (1 - along) * side).tolist(), [np.nan, np.nan]]
+    def _curves(self, links: list[_Link]) -> NDArray[np.float64]:
+        """Shape (links, 11, 2): ten points and a break. Each bends to its right, so a pair's two do not overlap."""
+        start, end = np.array([[[self.places[link.source]], [self.places[link.target]]] for link in links]).swapaxes(
+            0, 1
+        )
+        along = np.append(np.linspace(0, 1, 10), np.nan)[:, None]
+        side = (end - start)[..., ::-1] * [1, -1] * _BEND[links[0].layer]
+        return np.asarray(start + along * (end - start) + 4 * along * (1 - along) * side)
 
     def _nodes(self) -> Iterator[Figure]:
         """One trace for the channels that come and go with the same layers. The most connected are named."""
@@ -180,6 +184,17 @@ class Drawing:
             "x": [round(self.places[channel.channel][0], 3) for channel in channels],
             "y": [round(self.places[channel.channel][1], 3) for channel in channels],
         }
+
+
+def _fitting(edges: Sequence[Edge]) -> list[Edge]:
+    """The clearest edges, and any others between their channels."""
+    channels: set[str] = set()
+    kept = []
+    for edge in edges:
+        if len(channels) + len(new := {edge.source, edge.target} - channels) <= MOST_CHANNELS:
+            channels |= new
+            kept.append(edge)
+    return kept[:MOST_EDGES]
 
 
 def community_colour(community: int | None) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import zip_longest
 from typing import Literal
 
 from fastapi import HTTPException
@@ -134,11 +135,10 @@ def alert_case(visit: Visit, id: str) -> Case:
 
 def _evidence(visit: Visit, alerts: Sequence[Alert]) -> list[Shown]:
     """Each alert's first message before any alert's second, so that fifty channels are not drowned by one."""
-    ranked = [(place, key, alert.signal) for alert in gravest_first(alerts) for place, key in enumerate(alert.evidence)]
-    signals: dict[tuple[str, str], str] = {}
-    for _, key, signal in sorted(ranked, key=lambda cited: cited[0]):
-        signals.setdefault(key, signal)
-    found = visit.cited(dict(list(signals.items())[:_MOST_MESSAGES]))
+    ranked = gravest_first(alerts)
+    turns = zip_longest(*(alert.evidence for alert in ranked))
+    keys = list(dict.fromkeys(key for turn in turns for key in turn if key))
+    found = visit.cited(keys[:_MOST_MESSAGES], ranked[0].signal)
     return sorted(found, key=lambda message: (message.time is None, message.time))
 
 

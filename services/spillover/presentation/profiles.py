@@ -68,7 +68,7 @@ def _most_toxic(visit: Visit, channel: str) -> list[Shown]:
         own = messages.filter(pl.col("channel") == channel).select("id", "toxicity").collect().drop_nulls()
         return own.sort("toxicity", descending=True).head(PAGE)["id"].to_list()
 
-    found = visit.cited({(channel, id): "toxicity" for id in visit.snapshot.once(("toxic", channel), ids)})
+    found = visit.cited([(channel, id) for id in visit.snapshot.once(("toxic", channel), ids)], "toxicity")
     return [message for message in found if message.time]
 
 
@@ -93,16 +93,14 @@ def edge_profile(visit: Visit, source: str, target: str, day: str | None) -> Edg
         raise HTTPException(404, "Those are not two channels of this network. One may have been erased.")
     weightiest = sorted(edge.evidence if edge else (), key=lambda pair: -pair.weight)
     keys = [((source, pair.source_id), (target, pair.target_id)) for pair in weightiest]
-    shown = {
-        (each.channel, each.id): each for each in visit.cited({key: network.signal for pair in keys for key in pair})
-    }
+    shown = visit.cited([key for pair in keys for key in pair], network.signal)
     start = max(network.start, network.end - _PAIR_SPAN)
     return EdgeProfile(
         source=source,
         target=target,
         edge=edge,
         relay=digest.relays.get(ends),
-        pairs=[(shown[first], shown[then]) for first, then in keys],
+        pairs=list(zip(shown[::2], shown[1::2], strict=True)),
         incidents=[
             incident
             for incident in incidents(visit, INCIDENT_DAYS)
@@ -133,6 +131,6 @@ def construct_profile(visit: Visit, name: str) -> ConstructProfile:
         worded = best.filter(pl.col("text").str.count_matches(r"\S+") >= _LEAST_WORDS)
         return worded.unique("text", keep="first", maintain_order=True).head(PAGE).select("channel", "id").rows()
 
-    top = visit.cited(dict.fromkeys(visit.snapshot.once(("construct", name), keys), name))
+    top = visit.cited(visit.snapshot.once(("construct", name), keys), name)
     words = visit.desk.words().get(name)
     return ConstructProfile(name, words, [each for each in top if each.text])

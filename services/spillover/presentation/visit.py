@@ -105,10 +105,10 @@ class Visit:
         key = row["channel"], row["id"]
         return Shown(*key, signal, row.get(signal), row["time"], row["text"], self.names.source(*key))
 
-    def cited(self, signals: Mapping[tuple[str, str], str]) -> list[Shown]:
+    def cited(self, keys: Sequence[tuple[str, str]], signal: str) -> list[Shown]:
         """Each (channel, id) as it is stored now, with its score on the given signal."""
-        found = {(row["channel"], row["id"]): row for row in self.desk.cited(list(signals)).to_dicts()}
-        return [self.shown(found[key], name) if key in found else Shown(*key, name) for key, name in signals.items()]
+        found = {(row["channel"], row["id"]): row for row in self.desk.cited(keys).to_dicts()}
+        return [self.shown(found[key], signal) if key in found else Shown(*key, signal) for key in keys]
 
     def timeline(
         self,
@@ -127,7 +127,7 @@ class Visit:
             messages = Steps(start, end, 1).within(analysis.messages).filter(which).select(scores).collect()
         else:
             messages, outages = self.desk.between(start, end, channels, platform), self.desk.outages(start, end)
-        steps = Steps(start, end, min(max(len(messages) // 3, 120), 288))
+        steps = Steps(start, end, min(max(len(messages) // 3, 48), 288))
         constructs = [name for name in construct_names(messages) if messages[name].count()]
         directory = self.names.directory
         watched = [name for name, known in directory.items() if known.platform == platform] if platform else channels
@@ -135,7 +135,7 @@ class Visit:
         return Timeline(
             steps.length,
             trend(messages, steps, constructs),
-            channel_trends(messages, Steps(start, end, 64), rows),
+            channel_trends(messages, Steps(start, end, min(steps.most, 96)), rows),
             [*election_bands(self.health.elections), *outage_bands(outages, watched, directory), *bands],
         )
 

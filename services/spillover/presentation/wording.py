@@ -5,6 +5,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from spillover.records import SIMULATION
+
 UNKNOWN = "–"
 
 
@@ -77,7 +79,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def platform(name: str) -> str:
-    return {"telegram": "Telegram", "x": "X"}.get(name, name)
+    return {"telegram": "Telegram", "x": "X", SIMULATION: "the simulation"}.get(name, name)
 
 
 def key(parts: Any) -> str:
