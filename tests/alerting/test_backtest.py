@@ -21,7 +21,7 @@ def test_burst_is_a_row_and_each_sensitivity_has_its_rate(data):
     rates = pl.read_csv("out/rates.csv")
     assert rates["sensitivity"].to_list() == ["low", "normal", "high"]
     assert rates.row(1)[:4] == ("normal", 1, 1, round(1 / 6, 3))
-    assert "Normal: 1 alerts (0.17 a day)" in said
+    assert "normal sensitivity, alerts: 1 (0.17 a day)" in said
 
 
 def test_edge_that_begins_halfway_is_raised_after_it_begins(data):

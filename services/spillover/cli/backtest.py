@@ -45,7 +45,7 @@ def backtest(
     say(f"Days: {result.days:,.1f}. Channels: {result.channels:,}. {network}")
     for row in result.rates().iter_rows(named=True):
         say(
-            f"{row['sensitivity'].capitalize():>6}: {row['alerts']:,} alerts ({row['alerts_a_day']:.2f} a day), "
-            f"{row['critical']:,} critical, in {row['incidents']:,} incidents ({row['incidents_a_day']:.2f} a day)."
+            f"At {row['sensitivity']} sensitivity, alerts: {row['alerts']:,} ({row['alerts_a_day']:.2f} a day). "
+            f"Critical: {row['critical']:,}. Incidents: {row['incidents']:,} ({row['incidents_a_day']:.2f} a day)."
         )
     say(f"Alerts at {settings.alerts.sensitivity} sensitivity: {out / 'alerts.csv'}")

@@ -9,12 +9,13 @@ from pathlib import Path
 import polars as pl
 
 from spillover.alerting.calendar import DAY, days, midnight
-from spillover.alerting.hits import SENSITIVITIES, Hit
+from spillover.alerting.hits import SENSITIVITIES, Hit, shown
 from spillover.alerting.ledger import Ledger
 from spillover.alerting.news import news
+from spillover.alerting.surge.baseline import FEWEST
 from spillover.estimation.network import estimate
 from spillover.frames import OUTAGES, to_frame
-from spillover.ingest.files import read_messages
+from spillover.ingest.files import read_files
 from spillover.presentation.files import replacing_together
 from spillover.presentation.tables import write_csv
 from spillover.progress import Progress, silent
@@ -36,6 +37,7 @@ class Backtest:
     alerts: dict[Sensitivity, list[Alert]]
     days: float
     channels: int
+    directory: Mapping[str, Channel]
 
     def rates(self) -> pl.DataFrame:
         """One row for each sensitivity."""
@@ -57,26 +59,32 @@ def backtest_files(
     paths: Sequence[Path], out: Path, every_days: int, settings: Settings, progress: Progress
 ) -> tuple[Backtest, tuple[Input, ...], tuple[str, ...]]:
     """Writes alerts.csv and rates.csv. Gives the result, the inputs, and what the reader should know."""
-    messages, inputs = read_messages(paths, settings.input, settings.estimation.signal)
+    read, inputs = read_files(paths, settings.input, settings.estimation.signal)
     out.mkdir(parents=True, exist_ok=True)
-    messages = Scoring(settings, progress).messages(messages, progress)
+    messages = Scoring(settings, progress).messages(read.messages, progress)
     # Vectors trained on these files would know the future.
     notes: tuple[str, ...] = ("Constructs were not watched. Pass --constructs MODEL, trained on earlier messages.",)
     if settings.constructs.model:
         constructed = add_constructs(messages, settings, progress)
         messages, notes = constructed.messages, constructed.notes
-    result = backtest(messages, every_days, settings, progress)
-    if learn_all(between(messages, span(messages)[0], midnight(messages["time"][-1]))) == {}:
-        notes += ("No surge could be found: a baseline takes 100 scored messages from earlier days.",)
+    result = backtest(messages, every_days, settings, progress, read.channels)
+    if between(messages, messages["time"][0], midnight(messages["time"][-1]))["toxicity"].count() < FEWEST:
+        notes += (f"No surge could be found: a baseline takes {FEWEST} scored messages from earlier days.",)
     with replacing_together(out) as folder:
-        write_csv(_table(result.alerts[settings.alerts.sensitivity]), folder / "alerts.csv")
+        write_csv(_table(result.alerts[settings.alerts.sensitivity], result.directory), folder / "alerts.csv")
         write_csv(result.rates(), folder / "rates.csv")
     return result, inputs, notes
 
 
-def backtest(messages: pl.DataFrame, every_days: int, settings: Settings, progress: Progress = silent) -> Backtest:
+def backtest(
+    messages: pl.DataFrame,
+    every_days: int,
+    settings: Settings,
+    progress: Progress = silent,
+    channels: Sequence[Channel] = (),
+) -> Backtest:
     """Of scored messages in order of time. The network is estimated every so many days; never, if that is 0."""
-    directory = labelled((), messages, settings)
+    directory = labelled(channels, messages, settings)
     hits = list(_in_messages(messages, directory, settings, progress))
     memory = None
     for network in _networks(messages, every_days, settings, progress) if every_days else ():
@@ -88,7 +96,7 @@ def backtest(messages: pl.DataFrame, every_days: int, settings: Settings, progre
         ledger.enter(hits, sensitivity, settings.elections)
         alerts[sensitivity] = [episode.alert for episode in ledger.episodes(messages["time"][-1])]
     start, end = span(messages)
-    return Backtest(alerts, (end - start) / DAY, messages["channel"].n_unique())
+    return Backtest(alerts, (end - start) / DAY, messages["channel"].n_unique(), directory)
 
 
 def _in_messages(
@@ -119,6 +127,7 @@ def _networks(messages: pl.DataFrame, every_days: int, settings: Settings, progr
             progress("Estimating the network", done, len(ends))
 
 
-def _table(alerts: Sequence[Alert]) -> pl.DataFrame:
+def _table(alerts: Sequence[Alert], directory: Mapping[str, Channel]) -> pl.DataFrame:
     others = pl.Series("others", [" ".join(alert.others) or None for alert in alerts], pl.String)
-    return to_frame(alerts, Alert).select(*_FIRST_COLUMNS, others, pl.exclude(*_FIRST_COLUMNS, "historical"))
+    labels = pl.Series("label", [shown(alert.channel, directory) for alert in alerts], pl.String)
+    return to_frame(alerts, Alert).select(*_FIRST_COLUMNS, labels, others, pl.exclude(*_FIRST_COLUMNS, "historical"))

@@ -14,6 +14,7 @@ from spillover.alerting.surge.scales import REACH
 from spillover.estimation.stories import stories
 from spillover.frames import construct_names
 from spillover.records import Channel
+from spillover.runtime.analysis import origins_by_id
 
 Baselines = dict[str, Baseline]
 """By signal, for those with enough messages."""
@@ -48,4 +49,4 @@ def detect(
     if toxic["text"].count() + toxic["origin"].count() >= relay.BARS["high"]:
         # `stories` sets aside a channel's habitual phrases, which later messages would have a say in.
         alone = toxic.with_columns(channel=pl.int_range(pl.len()))
-        yield from relay.relays(toxic, stories(alone), day.start, directory)
+        yield from relay.relays(origins_by_id(toxic, directory), stories(alone), day.start, directory)
