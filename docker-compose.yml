@@ -17,6 +17,8 @@ x-environment: &environment
   SPILLOVER_PORT: "8750"
   SPILLOVER_WORKER_PORT: "8751"
   SPILLOVER_PUBLIC_URL: ${SPILLOVER_PUBLIC_URL:-http://localhost:8750}
+  # Unset, the services share the one that they make in /data.
+  SPILLOVER_PSEUDONYM_KEY: ${SPILLOVER_PSEUDONYM_KEY:-}
 
 x-spillover: &spillover
   <<: *service

@@ -9,8 +9,8 @@ for _name in ("conf_new", "new", "mock_cluster_new"):
     getattr(_rd, f"rd_kafka_{_name}").restype = ctypes.c_void_p
 _rd.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
 
-PRODUCE, FETCH, METADATA, OFFSET_COMMIT, HEARTBEAT = 0, 1, 3, 8, 12
-DISCONNECT, NOT_LEADER, TIMED_OUT, NOT_COORDINATOR, NOT_ENOUGH_REPLICAS, UNKNOWN_MEMBER = -195, 6, 7, 16, 19, 25
+PRODUCE, FETCH, OFFSET_COMMIT = 0, 1, 8
+DISCONNECT, NOT_LEADER, TIMED_OUT, NOT_COORDINATOR, NOT_ENOUGH_REPLICAS = -195, 6, 7, 16, 19
 
 
 class MockKafka:
@@ -38,6 +38,10 @@ class MockKafka:
         """The next requests of this kind get these errors, one each."""
         codes = (ctypes.c_int * len(errors))(*errors)
         _rd.rd_kafka_mock_push_request_errors_array(self._cluster, request, ctypes.c_size_t(len(errors)), codes)
+
+    def advertise(self, port):
+        """Sends clients to a gateway."""
+        _rd.rd_kafka_mock_broker_set_host_port(self._cluster, 1, b"127.0.0.1", port)
 
     def stop(self):
         assert _rd.rd_kafka_mock_broker_set_down(self._cluster, 1) == 0

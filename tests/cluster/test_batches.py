@@ -156,7 +156,7 @@ def test_backfill_has_its_own_lane_and_is_scored_in_small_batches(cluster):
         sink.deliver(Delivery(day[:1]))
     cluster.run("scoring"), cluster.run("windowing")
     assert stored()["id"].to_list() == ["1"]
-    assert len(cluster.run("scoring", "backfill")) >= len(day) // 350
+    assert len(cluster.run("scoring", "backfill")) >= day["text"].str.len_chars().sum() // 15_000 > 2
     cluster.run("windowing", "backfill")
     assert len(stored()) == len(day)
 

@@ -93,7 +93,7 @@ def test_messages_from_the_ends_of_the_calendar_touch_only_their_own_days(system
 
 @pytest.mark.parametrize("seed", range(2))
 def test_topic_adds_up_to_the_rule_after_every_change(system, seed, monkeypatch):
-    monkeypatch.setattr(revisions, "_MOST", 7)
+    monkeypatch.setattr(revisions, "_MOST_BYTES", 800)
     rng = Random(seed)
 
     def time():

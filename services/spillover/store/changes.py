@@ -12,7 +12,7 @@ from spillover.store.database import as_table, revise, revision, select_frame, u
 from spillover.store.tables import hours, messages, outdated_windows
 
 HOUR = timedelta(hours=1)
-OUTDATED = pl.Schema({"channel": pl.String, "first": TIME, "last": TIME, "revision": pl.Int64})
+OUTDATED = pl.Schema({"channel": pl.String(), "first": TIME, "last": TIME, "revision": pl.Int64()})
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 

@@ -9,12 +9,9 @@ from spillover.frames import SCORED, TIME
 from spillover.store.database import as_table, select_frame
 from spillover.store.tables import messages, series
 
-_SPANS = pl.Schema({"channel": pl.String, "start": TIME, "stop": TIME, "since": TIME, "until": TIME})
-_SCORES = pl.Schema({"number": pl.Int64} | {name: SCORED[name] for name in ("channel", "id", "time", "toxicity")})
-_counts = (
-    messages.c.toxicity.is_not(None),
-    messages.c.model == series.c.model,
-)
+_SPANS = pl.Schema({"channel": pl.String(), "start": TIME, "stop": TIME, "since": TIME, "until": TIME})
+_SCORES = pl.Schema({"number": pl.Int64(), **{name: SCORED[name] for name in ("channel", "id", "time", "toxicity")}})
+_scored = messages.c.toxicity.is_not(None), messages.c.model == series.c.model
 
 
 def _with_models(connection: sa.Connection, spans: pl.DataFrame) -> tuple[sa.FromClause, sa.Join]:
@@ -30,7 +27,7 @@ def reach(connection: sa.Connection, spans: pl.DataFrame, count: int, within: ti
     given, source = _with_models(connection, spans)
     furthest = sa.literal(within // timedelta(microseconds=1), sa.BigInteger)
     earliest, latest = given.c.start - furthest, given.c.stop + furthest
-    times = sa.select(messages.c.time).where(messages.c.channel == given.c.channel, *_counts).correlate(given, series)
+    times = sa.select(messages.c.time).where(messages.c.channel == given.c.channel, *_scored).correlate(given, series)
     before = times.where(messages.c.time >= earliest, messages.c.time < given.c.start).order_by(messages.c.time.desc())
     after = times.where(messages.c.time >= given.c.stop, messages.c.time < latest).order_by(messages.c.time)
     since, until = (query.offset(count - 1).limit(1).scalar_subquery() for query in (before, after))
@@ -43,4 +40,4 @@ def scores_within(connection: sa.Connection, spans: pl.DataFrame) -> pl.DataFram
     given, source = _with_models(connection, spans.select("channel", "since", "end"))
     inside = messages.c.channel == given.c.channel, messages.c.time >= given.c.since, messages.c.time < given.c["end"]
     query = sa.select(*(messages.c[name] for name in _SCORES)).select_from(source.join(messages, sa.and_(*inside)))
-    return select_frame(connection, query.where(*_counts), _SCORES).unique("number")
+    return select_frame(connection, query.where(*_scored), _SCORES).unique("number")

@@ -20,8 +20,10 @@ from spillover.settings import Settings
 from spillover.store.database import UnavailableError
 
 OUTAGES = (BrokerError, UnavailableError)
-# In units of one message that is already scored. A full batch takes about half a second, which live data may wait.
-_FULL, _TO_SCORE, _NOTE = 10_000, 40, 20
+# Storing a message costs about as much as scoring a character. The lanes take turns, so live data waits for at most
+# one batch of backfill, a few tenths of a second, and gets most of the time when both are behind.
+_FULL = {"live": 60_000, "backfill": 10_000}
+_TO_SCORE, _NOTE = 20, 50
 _REMEMBERED, _FEWEST_FAILURES = 200, 20
 _LONGEST_REASON = 500
 log = logging.getLogger(__name__)
@@ -37,9 +39,11 @@ class KafkaRecord(Protocol):
 
 
 def _cost(parcel: Parcel) -> int:
-    to_score = sum(message.model is None and message.toxicity is None for message in parcel.messages)
+    texts = [one.text or "" for one in parcel.messages if one.model is None and one.toxicity is None]
     notes = len(parcel.channels) + len(parcel.coverage) + len(parcel.inputs)
-    return (len(parcel.messages) + len(parcel.deletions) + _TO_SCORE * to_score + _NOTE * notes) or 1
+    return (
+        len(parcel.messages) + len(parcel.deletions) + _TO_SCORE * len(texts) + sum(map(len, texts)) + _NOTE * notes
+    ) or 1
 
 
 class Batches:
@@ -59,7 +63,7 @@ class Batches:
 
     def take(self, records: Sequence[KafkaRecord], lane: Lane) -> int:
         """Does a batch of the first records, and counts them. After one of the `OUTAGES`, none counts as done."""
-        parcels, unread = self._read(records)
+        parcels, unread = self._read(records, _FULL[lane])
         failures: dict[int, str] = {}
         self._handle(list(parcels.items()), lane, failures)
         count, failures = len(parcels) + len(unread), unread | failures
@@ -68,7 +72,7 @@ class Batches:
         self._measure([parcel for place, parcel in parcels.items() if place not in failures], lane)
         return count
 
-    def _read(self, records: Sequence[KafkaRecord]) -> tuple[dict[int, Parcel], dict[int, str]]:
+    def _read(self, records: Sequence[KafkaRecord], full: int) -> tuple[dict[int, Parcel], dict[int, str]]:
         parcels, failures, cost = {}, {}, 0
         for place, record in enumerate(records):
             try:
@@ -79,7 +83,7 @@ class Batches:
                 parcels.pop(place, None)
                 failures[place] = f"unreadable: {error if isinstance(error, msgspec.DecodeError) else reason(error)}"
             else:
-                if (cost := cost + _cost(parcel)) >= _FULL:
+                if (cost := cost + _cost(parcel)) >= full:
                     break
         return parcels, failures
 

@@ -15,7 +15,7 @@ from spillover.store.neighbours import reach, scores_within
 from spillover.windowing.outages import outages, without
 from spillover.windowing.rule import ENOUGH, windows
 
-_MOST = 2_000
+_MOST_BYTES = 400_000
 _CALENDAR = datetime(2, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
 
@@ -65,7 +65,7 @@ def _records(spans: pl.DataFrame, runs: pl.DataFrame, number: int) -> Iterator[t
     counts, first = dict(runs["span"].value_counts().rows()), 0
     for span, (channel, start, end) in enumerate(spans.select("channel", "start", "end").rows()):
         stop = first + counts.get(span, 0)
-        for cut in cuts(objects, first, stop, _MOST):
+        for cut in cuts(objects, first, stop, _MOST_BYTES):
             body = {
                 "version": VERSION,
                 "channel": channel,

@@ -15,8 +15,9 @@ from spillover.frames import Delivery, construct_names, schema
 from spillover.records import Channel, Coverage, Deletion, Input, Message, Name, Record, ScoredMessage, Time, Window
 
 VERSION = 1
-MOST_BYTES = 400_000
-_MOST_TO_SCORE, _MOST = 100, 1_000
+_MOST_DELETIONS, _MOST_BYTES = 1_000, 400_000
+_MOST_BYTES_TO_SCORE = 10_000
+"""A record is scored as a whole, and live data may have to wait for it."""
 
 
 class ConstructScores(Record, frozen=True, kw_only=True):
@@ -114,12 +115,12 @@ def as_array(objects: Sequence[str]) -> msgspec.Raw:
     return msgspec.Raw(f"[{','.join(objects)}]")
 
 
-def cuts(objects: Sequence[str], first: int, stop: int, most: int) -> Iterator[slice]:
-    """The objects from `first` up to `stop`, in runs that fit a record."""
+def cuts(objects: Sequence[str], first: int, stop: int, most: int = _MOST_BYTES) -> Iterator[slice]:
+    """The objects from `first` up to `stop`, in runs of at most this many bytes, or of one."""
     size = 0
     for place in range(first, stop):
         length = len(objects[place]) if objects[place].isascii() else len(objects[place].encode())
-        if place > first and (place - first == most or size + length > MOST_BYTES):
+        if place > first and size + length > most:
             yield slice(first, place)
             first, size = place, 0
         size += length
@@ -154,14 +155,17 @@ def pack(load: Load, now: datetime) -> tuple[Keyed, Keyed]:
 def _deletions(deletions: Sequence[Deletion]) -> Iterator[tuple[str, dict[str, Any]]]:
     for channel, group in groupby(sorted(deletions, key=lambda one: one.channel), lambda one: one.channel):
         some = list(group)
-        yield from ((channel, {"deletions": some[at : at + _MOST]}) for at in range(0, len(some), _MOST))
+        yield from (
+            (channel, {"deletions": some[at : at + _MOST_DELETIONS]}) for at in range(0, len(some), _MOST_DELETIONS)
+        )
 
 
 def _messages(load: Load) -> Iterator[tuple[str, dict[str, Any]]]:
     messages = load.messages.sort("channel", maintain_order=True)
     names = construct_names(messages)
     objects, scores = as_json(messages.drop(names)), messages.select(names).to_dict(as_series=False)
-    most, first = _MOST_TO_SCORE if messages["model"].has_nulls() else _MOST, 0
+    to_score = messages.select((pl.col("model").is_null() & pl.col("toxicity").is_null()).any()).item()
+    most, first = _MOST_BYTES_TO_SCORE if to_score else _MOST_BYTES, 0
     for count, channel in messages["channel"].rle().struct.unnest().rows():
         for cut in cuts(objects, first, first + count, most):
             body: dict[str, Any] = {"messages": as_array(objects[cut])}

@@ -7,6 +7,7 @@ from typing import Any
 
 import faust
 from aiokafka.errors import KafkaError
+from faust.app.base import BootStrategy
 from faust.transport.drivers.aiokafka import Consumer
 from faust.types import TP
 from mode import Service
@@ -82,7 +83,7 @@ class FetchConsumer(Consumer):
         """Faust takes a quiet partition for a fault. The lag metric tells the real ones."""
 
 
-class _Consuming(faust.App.BootStrategy):  # type: ignore[name-defined,misc]
+class _Consuming(BootStrategy):
     enable_kafka_producer = False
 
 

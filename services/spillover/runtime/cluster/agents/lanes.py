@@ -88,23 +88,27 @@ class LaneAgent:
             self._room.set()
 
     async def work(self) -> None:
+        behind = False
         while True:
-            if self._bytes < _BUFFER_BYTES // 2:
+            if not behind:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._arrived.wait(), _IDLE_SECONDS)
                 await asyncio.sleep(_LINGER_SECONDS)
             try:
                 async with self._busy:
-                    await self._take()
+                    behind = await self._take()
             except OUTAGES as error:
                 self._probes.waiting(f"{self._lane} output", str(error))
                 await asyncio.sleep(_RETRY_SECONDS)
             else:
                 self._probes.waiting(f"{self._lane} output", None)
 
-    async def _take(self) -> None:
+    async def _take(self) -> bool:
+        """Whether there was a full batch."""
         records = self._waiting.copy()
+        full = self._bytes >= _BUFFER_BYTES
         count = await asyncio.wrap_future(self._thread.submit(self._batches.take, records, self._lane))
+        full |= count < len(records)
         del records[count:], self._waiting[:count]
         self._bytes -= _size(records)
         self._room.set()
@@ -113,6 +117,7 @@ class LaneAgent:
         if offsets := {TP(record.topic, record.partition): record.offset + 1 for record in records}:
             self._done |= offsets
             await self._consumer.commit_offsets(offsets)
+        return full
 
     async def watch(self) -> None:
         """Asks the brokers for the lag, so that it is known even while nothing is being fetched."""
@@ -134,17 +139,20 @@ class LaneAgent:
         starts, ends = await consumer.earliest_offsets(*partitions), await consumer.highwaters(*partitions)
         return sum(max(ends[at] - max(starts[at], self._done.get(at, consumer.committed(at))), 0) for at in partitions)
 
-    async def finish(self) -> None:
-        """Ends after the batch in hand."""
-        await self._busy.acquire()
-        self._busy.release()
+    async def finish(self, tasks: list[asyncio.Task[None]]) -> None:
+        """Ends its tasks after the batch in hand, and leaves the group."""
+        async with self._busy:
+            for task in tasks:
+                task.cancel()
+        await self.app.stop()
 
 
 async def _run(
     batches: Batches, settings: Settings, probes: Probes, stop: Event, thread: Executor, folder: Path
 ) -> None:
     agents = [LaneAgent(lane, batches, settings, probes, thread, folder) for lane in LANES]
-    tasks = [asyncio.create_task(job()) for agent in agents for job in (agent.watch, agent.work)]
+    own = {agent: [asyncio.create_task(agent.watch()), asyncio.create_task(agent.work())] for agent in agents}
+    tasks = [task for pair in own.values() for task in pair]
     try:
         while not stop.is_set():
             for ended in (await asyncio.wait(tasks, timeout=0.2, return_when="FIRST_COMPLETED"))[0]:
@@ -154,11 +162,7 @@ async def _run(
     finally:
         with suppress(TimeoutError):
             async with asyncio.timeout(WAIT_SECONDS):
-                for agent in agents:
-                    await agent.finish()
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*(agent.app.stop() for agent in agents))
+                await asyncio.gather(*(agent.finish(own[agent]) for agent in agents))
 
 
 def consume(batches: Batches, settings: Settings, probes: Probes, stop: Event) -> None:
