@@ -57,7 +57,7 @@ def analyze(
     messages = read.messages
     progress("Reading", len(paths), len(paths))
     # What can be refused is refused before the slow part.
-    _refuse_mixed_scores(messages)
+    refuse_mixed_scores(messages)
     cuts = _prepare(messages, out, periods, settings)
     scored = Scoring(settings, progress).messages(messages, progress)
     return _conclude(add_constructs(scored, settings, progress), inputs, out, cuts, settings, progress, read.channels)
@@ -82,7 +82,7 @@ def export(out: Path, periods: Periods, settings: Settings, progress: Progress) 
     return _conclude(constructed, inputs, out, cuts, settings, progress, directory, coverage)
 
 
-def _refuse_mixed_scores(messages: pl.DataFrame) -> None:
+def refuse_mixed_scores(messages: pl.DataFrame) -> None:
     supplied = pl.col("model").eq_missing(SUPPLIED)
     mixed = messages.group_by("channel").agg(mixed=supplied.any() & ~supplied.all()).filter("mixed")["channel"]
     if len(mixed):
