@@ -39,3 +39,9 @@ def test_file_too_short_for_a_baseline_says_so(data):
     assert "No surge could be found" in said
     assert alerts.is_empty()
     assert Path("out/alerts.csv").read_text().startswith("kind,channel,start,end,")
+
+
+def test_channel_with_both_supplied_and_unscored_files_is_refused(data):
+    Path("scored.csv").write_text("channel,time,toxicity\na,2024-06-01 12:00,0.1\n")
+    Path("plain.csv").write_text("channel,time,text\na,2024-06-02 12:00,hello\n")
+    assert "cannot be compared" in spillover("backtest", "scored.csv", "plain.csv", "--out", "out", code=1)

@@ -21,6 +21,7 @@ from spillover.presentation.tables import write_csv
 from spillover.progress import Progress, silent
 from spillover.records import MEMORY, Alert, Channel, Input, Network
 from spillover.runtime.analysis import labelled
+from spillover.runtime.batch import refuse_mixed_scores
 from spillover.runtime.constructs import add_constructs
 from spillover.runtime.detection import between, detect, learn_all
 from spillover.runtime.scoring import Scoring
@@ -60,6 +61,7 @@ def backtest_files(
 ) -> tuple[Backtest, tuple[Input, ...], tuple[str, ...]]:
     """Writes alerts.csv and rates.csv. Gives the result, the inputs, and what the reader should know."""
     read, inputs = read_files(paths, settings.input, settings.estimation.signal)
+    refuse_mixed_scores(read.messages)
     out.mkdir(parents=True, exist_ok=True)
     messages = Scoring(settings, progress).messages(read.messages, progress)
     # Vectors trained on these files would know the future.
