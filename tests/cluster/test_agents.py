@@ -1,9 +1,11 @@
 """The Faust lanes over a broker, around a stage that only takes notes."""
 
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 from spillover.runtime.cluster.agents import lanes
 from spillover.runtime.cluster.batches import Batches
@@ -11,6 +13,7 @@ from spillover.runtime.cluster.broker import Broker
 from spillover.runtime.cluster.probes import Probes
 from spillover.runtime.cluster.stages import ScoringStage
 from spillover.settings import load_settings
+from tests.cluster.support import Service
 from tests.support import eventually
 
 
@@ -86,3 +89,26 @@ def test_fetch_that_faust_drops_is_fetched_again_and_a_clean_stop_repeats_nothin
         with consuming(second := Noting(), broker):
             eventually(lambda: second.batches)
     assert (first.ids("live"), second.ids("live")) == ([0, 1, 2], [3])
+
+
+def test_worker_stops_on_sigterm_while_the_broker_is_down(mock_kafka):
+    with Service("worker", "windowing") as worker:
+        worker.wait_ready()
+        mock_kafka.stop()
+        eventually(lambda: not worker.ready())
+        assert worker.get("/healthz") == "ok\n"
+        worker.stop()
+
+
+def test_worker_exits_when_most_records_fail_and_the_next_start_finds_them_again(kafka):
+    with Broker(load_settings()) as broker:
+        broker.send("messages", "live", [("a", b"what somebody wrote")] * 30)
+    with Service("worker", "scoring") as worker:
+        assert worker.child.wait(90) == 1
+        assert "Most records are failing" in worker.lines()[-1]["message"]
+    with Service("worker", "scoring", "--keep-going") as worker:
+        eventually(lambda: worker.total("worker_dead_letters_total") == 30)
+        assert "somebody" not in worker.log.read_text()
+        documented = (Path(__file__).parents[2] / "docs/cluster.md").read_text()
+        names = {re.sub("_(created|bucket|count|sum)$", "", one.name) for one in worker.samples("spillover_")}
+        assert [name for name in names if f"`{name}" not in documented] == []

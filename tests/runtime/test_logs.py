@@ -33,3 +33,12 @@ def test_lines_are_json_without_secrets_payloads_or_the_values_in_errors(logged)
     assert (second["level"], second["error"]) == ("error", "ValueError")
     assert "int(private)" in second["traceback"]
     assert private not in json.dumps(second)
+
+
+def test_library_that_repeats_itself_is_heard_once(logged):
+    configure, capsys = logged
+    configure()
+    for name in ["library", "spillover.part"] * 3:
+        logging.getLogger(name).error("Again")
+    heard = [json.loads(line)["logger"] for line in capsys.readouterr().err.splitlines()]
+    assert heard == ["library", *["spillover.part"] * 3]

@@ -8,7 +8,7 @@ from spillover.settings import load_settings
 from spillover.store import Store, messages
 from tests.support import spillover
 
-pytestmark = pytest.mark.usefixtures("data")
+pytestmark = pytest.mark.usefixtures("database")
 
 
 class Flat:

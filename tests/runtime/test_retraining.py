@@ -21,7 +21,7 @@ def stream():
 
 
 @pytest.fixture
-def store(data):
+def store(database):
     with Store(load_settings()) as store:
         yield store
 

@@ -16,20 +16,23 @@ from spillover.settings import Settings
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
 _URL_PASSWORD = re.compile(r"(?<=://)([^\s/:@]*):[^\s/]*@")
+_QUIET_SECONDS = 30
 _SHORTEST_SECRET = 6
 """Masking a shorter one would garble ordinary words, and so give it away."""
+log = logging.getLogger(__name__)
 
 
 def configure(settings: Settings) -> None:
     """`extra={...}` adds fields. Libraries log only warnings and errors: below that they print tokens and payloads."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Json(settings))
+    handler.addFilter(_Unrepeated())
     logging.basicConfig(
         level=max(logging.WARNING, getattr(logging, settings.log_level)), handlers=[handler], force=True
     )
     logging.getLogger("spillover").setLevel(settings.log_level)
     logging.captureWarnings(True)
-    threading.excepthook = lambda ended: logging.critical("A thread failed", exc_info=ended.exc_value)
+    threading.excepthook = lambda ended: log.critical("A thread failed", exc_info=ended.exc_value)
 
 
 def reason(error: BaseException) -> str:
@@ -43,6 +46,21 @@ def _secrets(value: object) -> Iterator[str]:
     elif isinstance(value, BaseModel | tuple):
         for part in value:
             yield from _secrets(part)
+
+
+class _Unrepeated(logging.Filter):
+    """In an outage a library says the same thing many times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: dict[tuple[str, str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        place = record.name, record.pathname, record.lineno
+        if not record.name.startswith("spillover") and record.created - self._said.get(place, 0) < _QUIET_SECONDS:
+            return False
+        self._said[place] = record.created
+        return True
 
 
 class _Json(logging.Formatter):

@@ -161,7 +161,7 @@ class Ticker(Follower):
         with self._store.reading() as connection:
             latest = stored.latest_time(connection, self.horizon())
             if latest is None:
-                return self._withdraw()
+                return self._withdraw() if documents.get(connection, Network) else self._clear()
             end = bin_start(latest) + BIN
             if self.analysis and self.analysis.network.end == end and not self._due(connection, at_once):
                 return None
@@ -181,7 +181,6 @@ class Ticker(Follower):
 
     def _withdraw(self) -> None:
         """Every message has been erased, so no network stands."""
-        if self.analysis:
-            with self._store.writing() as connection:
-                documents.remove(connection, Network, "")
-            self._clear()
+        with self._store.writing() as connection:
+            documents.remove(connection, Network, "")
+        self._clear()

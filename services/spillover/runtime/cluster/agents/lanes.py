@@ -1,6 +1,7 @@
 """The agent of one lane. It commits offsets itself, after the work: Faust's own acknowledgements can skip records."""
 
 import asyncio
+import logging
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +21,9 @@ from spillover.settings import Settings
 
 _BUFFER_BYTES = 6_000_000
 _LINGER_SECONDS, _IDLE_SECONDS, _RETRY_SECONDS, _LAG_SECONDS = 0.1, 5, 2, 2
+_ANSWER_SECONDS = 8
 _JOINING = "Joining the consumer group"
+log = logging.getLogger(__name__)
 
 
 def _size(records: list[KafkaRecord]) -> int:
@@ -71,6 +74,9 @@ class LaneAgent:
         if fetch.start > expected:
             self._consumer.rewinds[partition] = expected
         elif fresh := [record for record in fetch.records if record.offset >= expected]:
+            # The end of a transaction takes up one offset.
+            if expected and (lost := fresh[0].offset - expected) > 1:
+                log.error("Kafka dropped records before they were read", extra=partition._asdict() | {"records": lost})
             self._expected[partition] = fresh[-1].offset + 1
             self._waiting += fresh
             self._bytes += _size(fresh)
@@ -124,7 +130,7 @@ class LaneAgent:
         await self.app.start()
         while not self.app.crashed:
             try:
-                lag = await asyncio.wait_for(self._lag(), WAIT_SECONDS)
+                lag = await asyncio.wait_for(self._lag(), _ANSWER_SECONDS)
             except Exception as error:
                 self._probes.waiting(f"{self._lane} consumer", f"Kafka failed: {reason(error)}")
             else:
@@ -144,7 +150,9 @@ class LaneAgent:
         async with self._busy:
             for task in tasks:
                 task.cancel()
-        await self.app.stop()
+        # Faust would wait for a broker that is down.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.app.stop(), _ANSWER_SECONDS)
 
 
 async def _run(
