@@ -4,16 +4,20 @@ from dataclasses import replace
 from datetime import date, timedelta
 from html import unescape
 
+import numpy as np
 import pytest
 
 from spillover.errors import SpilloverError
 from spillover.estimation.network import estimate
 from spillover.frames import to_frame
 from spillover.presentation import snapshots
-from spillover.records import Channel, CollectorHealth, Coverage, Outage
+from spillover.presentation.report import report
+from spillover.records import Channel, CollectorHealth, ConstructModel, Coverage, Outage
 from spillover.runtime.desk import StoreDesk
+from spillover.scoring.constructs import ConstructScorer
+from spillover.scoring.constructs.vectors import Description, Vectors
 from spillover.settings import Election, EstimationSettings
-from tests.presentation.made import MARKUP, analysis_of, at, chatter, edge, messages_of, usual
+from tests.presentation.made import MARKUP, analysis_of, at, chatter, edge, manifest_of, messages_of, usual
 from tests.presentation.served import DIRECTORY, alert, labelled
 
 END = usual().network.end
@@ -176,7 +180,7 @@ def test_slider_shows_an_earlier_days_network_and_its_messages(system):
 def test_elections_and_outages_are_marked_on_every_chart_of_time(start):
     election = Election(name="Runoff", start=date(2024, 6, 3), end=date(2024, 6, 3), timezone="America/New_York")
     down = [Outage(channel=name, start=at(3600), end=at(3720)) for name in ("alpha", "beta")]
-    lagging = Outage(channel="alpha", start=END - timedelta(minutes=5), end=END)
+    lagging = Outage(channel="alpha", start=END - timedelta(minutes=16), end=END)
     system = start(replace(labelled(), outages=to_frame([*down, lagging], Outage)), elections=[election])
     charts = {
         "/": ("day-chart", "Partly collected"),
@@ -231,3 +235,24 @@ def test_sections_are_made_once_for_each_analysis_and_sent_only_when_changed(sta
     assert (update(version)["content"], update(version)["state"], len(made)) == (None, "stale", 2)
     system.view.latest = usual()
     assert "sections 4" in update(version)["content"]
+
+
+def test_construct_shows_its_words_and_the_nearest_others(start, tmp_path):
+    system = start(usual(), constructs={"define": {"hate": "rage"}})
+    words = Description(messages=1, seed=0, language="en", words=("rage", "picnic", "fury", "tea"), counts=(20,) * 4)
+    vectors = Vectors(np.array([[1, 0, 0], [0, 1, 0], [0.9, 0, 0.1], [-1, 0, 1]], np.float32), words)
+    scorer = ConstructScorer(vectors, system.settings.constructs, ["hate"])
+    model = {"version": scorer.version, "vectors": vectors.version, "definitions": scorer.keys}
+    system.put(ConstructModel(**model, names=("hate",), trained_to=END), "")
+    vectors.save(tmp_path / "constructs" / vectors.version)
+    shown = system.json("/constructs")["constructs"][0]["words"]
+    assert (shown["definition"], shown["nearest"][0][0]) == ("rage", "fury")
+
+
+def test_report_has_labels_links_and_elections():
+    analysis, election = labelled(), Election(name="Runoff", start=date(2024, 6, 2), end=date(2024, 6, 2))
+    html = report(analysis, manifest_of(analysis), elections=[election])
+    assert "Alpha News" in html
+    assert 'href="https://t.test/a/3"' in html
+    for chart in ("trend-chart", "heat-chart"):
+        assert shapes(html, chart) == [("Runoff", "2024-06-02 00:00", "2024-06-03 00:00")]

@@ -13,6 +13,7 @@ from spillover.presentation import exports
 from spillover.presentation.gexf import write_gexf
 from spillover.records import Manifest
 from tests.presentation.made import MARKUP, analysis_of, at, chatter, edge, manifest_of, messages_of, two_periods, usual
+from tests.presentation.served import labelled
 
 FILES = {"edges.csv", "leads.csv", "evidence.csv", "channels.csv", "relays.csv", "windows.parquet"}
 FILES |= {"messages.parquet", "network.gexf", "report.html", "manifest.json"}
@@ -122,3 +123,10 @@ def test_gexf_loads_whatever_the_names_and_missing_values(tmp_path):
         (0.031, 0),
         (0.031, 0.5),
     ]
+
+
+def test_channels_keep_their_ids_and_gain_their_labels(tmp_path):
+    write(labelled(), tmp_path)
+    labels = dict(pl.read_csv(tmp_path / "channels.csv").select("channel", "label").rows())
+    assert (labels["alpha"], labels["beta"], len(labels)) == ("Alpha News", None, 4)
+    assert nx.read_gexf(tmp_path / "network.gexf").nodes["alpha"]["label"] == "Alpha News"

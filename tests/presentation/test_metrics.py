@@ -1,5 +1,5 @@
 import re
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -8,7 +8,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from spillover.presentation import metrics
 from spillover.presentation.snapshots import Snapshots
+from spillover.records import CollectorHealth
+from spillover.settings import Election
 from tests.presentation.made import MARKUP, View, analysis_of, at, edge, messages_of, usual
+from tests.presentation.served import alert, labelled
 
 TABLES = (metrics.SYSTEM, metrics.NETWORK, metrics.RECENT)
 
@@ -95,3 +98,30 @@ def test_docs_list_the_metrics_as_they_are():
     docs = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text("utf-8")
     tables = re.findall(r"^\| Metric \|.*(?:\n\|.*)*", docs, re.MULTILINE)
     assert tables == [metrics.reference(table) for table in TABLES]
+
+
+def test_alerts_have_one_series_for_each_set_of_labels_and_critical_ones_come_first(monkeypatch):
+    monkeypatch.setattr(metrics, "MOST", 2)
+    twins = [alert(minute, kind="edge", incident="one") for minute in (1, 2)]
+    alerts = (*twins, alert(3, "beta", incident="two"), alert(4, "gamma", incident="three", severity="critical"))
+    series = scrape(Snapshots(View(alerts=alerts)))
+    assert {key[0] for key in labels(series, "spillover_alert_active")} == {"alpha", "gamma"}
+    assert (series["spillover_alerts_open", "warning"], series["spillover_alerts_open", "critical"]) == (3, 1)
+    assert scrape(Snapshots(View()))["spillover_alerts_open", "critical"] == 0
+
+
+def test_collectors_and_elections_go_by_the_systems_clock():
+    collector = CollectorHealth(platform="x", reported=at(0), succeeded=None, watched=3, faults={"a": "Private."})
+    days = {"today": date(2024, 6, 1), "tomorrow": date(2024, 6, 2)}
+    elections = [Election(name=name, start=day, end=day) for name, day in days.items()]
+    series = scrape(Snapshots(View(collectors=(collector,), now=at(10)), elections))
+    found = {name.removeprefix("spillover_collector_"): value for (name, *of), value in series.items() if of == ["x"]}
+    assert found == {"report_age_seconds": 600, "watched": 3, "faults": 1}
+    assert [series["spillover_election_active", name] for name in days] == [1, 0]
+
+
+def test_both_ends_of_every_exported_edge_have_a_label(monkeypatch):
+    monkeypatch.setattr(metrics, "MOST", 1)
+    assert {("alpha", "Alpha News"), ("beta", "beta")} <= labels(
+        scrape(Snapshots(View(labelled()))), "spillover_channel_info"
+    )

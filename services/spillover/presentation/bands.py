@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 import polars as pl
@@ -11,8 +11,8 @@ import polars as pl
 from spillover.records import BIN, Channel
 from spillover.settings import Election
 
-_SHORTEST = 2 * BIN
-"""A collector's word always trails the latest message a little, which is no outage."""
+_TRAIL = timedelta(minutes=20)
+"""A quiet channel is polled every quarter of an hour, so its coverage always trails the present. That is no outage."""
 _MARKED_SHARE = 0.25
 """Of a platform's channels. Among thousands, some channel is always new or no longer watched."""
 
@@ -29,16 +29,19 @@ def election_bands(elections: Iterable[Election]) -> list[Band]:
     return [Band("election", election.name, *election.period) for election in elections]
 
 
-def lasting(outages: pl.DataFrame, channels: Collection[str]) -> pl.DataFrame:
-    """These channels' `OUTAGES` that are long enough to speak of."""
-    return outages.filter(pl.col("channel").is_in(list(channels)), pl.col("end") - pl.col("start") > _SHORTEST)
+def lasting(outages: pl.DataFrame, channels: Collection[str], end: datetime) -> pl.DataFrame:
+    """These channels' `OUTAGES` in a span up to `end`, without those under a bin and the usual trail."""
+    shortest = pl.when(pl.col("end") >= end).then(_TRAIL).otherwise(BIN)
+    return outages.filter(pl.col("channel").is_in(list(channels)), pl.col("end") - pl.col("start") >= shortest)
 
 
-def outage_bands(outages: pl.DataFrame, channels: Collection[str], directory: Mapping[str, Channel]) -> list[Band]:
+def outage_bands(
+    outages: pl.DataFrame, channels: Collection[str], directory: Mapping[str, Channel], until: datetime
+) -> list[Band]:
     """When a good part of these channels, on any one platform, was not being collected."""
     platforms = {name: directory[name].platform if name in directory else "" for name in channels}
     sizes, bands = Counter(platforms.values()), []
-    known = lasting(outages, channels).with_columns(
+    known = lasting(outages, channels, until).with_columns(
         platform=pl.col("channel").replace_strict(platforms, default="", return_dtype=pl.String)
     )
     for (platform,), own in known.group_by("platform", maintain_order=True):

@@ -52,7 +52,7 @@ class Digest:
 
     @cached_property
     def outages(self) -> pl.DataFrame:
-        return lasting(self.analysis.outages, {*self.channels, *self.analysis.directory})
+        return lasting(self.analysis.outages, {*self.channels, *self.analysis.directory}, self.network.end)
 
     @cached_property
     def uncollected(self) -> int:
@@ -61,7 +61,7 @@ class Digest:
 
     @cached_property
     def bands(self) -> list[Band]:
-        outages = outage_bands(self.analysis.outages, self.channels, self.analysis.directory)
+        outages = outage_bands(self.analysis.outages, self.channels, self.analysis.directory, self.network.end)
         return [*election_bands(self.elections), *outages]
 
     @cached_property

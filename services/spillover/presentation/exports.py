@@ -11,9 +11,10 @@ from spillover.presentation.bins import write_bins
 from spillover.presentation.evidence import message_pairs
 from spillover.presentation.files import replacing_together
 from spillover.presentation.gexf import write_gexf
+from spillover.presentation.names import Names
 from spillover.presentation.report import report
 from spillover.presentation.tables import write_csv
-from spillover.records import ChannelMeasures, Edge, Manifest, Network, Relay
+from spillover.records import Channel, ChannelMeasures, Edge, Manifest, Network, Relay
 from spillover.settings import Election
 
 _MANIFEST = "manifest.json"
@@ -41,7 +42,7 @@ def write_results(
         write_bins(analysis.windows, folder / "windows.parquet", marks)
         first = ("channel", "id", "time", "text", "toxicity")
         analysis.messages.select(*first, pl.exclude(first)).write_parquet(folder / "messages.parquet", metadata=marks)
-        write_gexf(analysis.network, folder / "network.gexf", simulated)
+        write_gexf(analysis.network, folder / "network.gexf", simulated, Names(analysis.directory).label)
         (folder / "report.html").write_text(report(analysis, manifest, changes, elections), "utf-8", errors="replace")
         described = msgspec.to_builtins(manifest) | {
             "simulated": simulated,
@@ -61,11 +62,14 @@ def _written_before(out: Path) -> list[str]:
 
 def _tables(analysis: Analysis, changes: pl.DataFrame | None) -> dict[str, pl.DataFrame]:
     network = analysis.network
+    labels = to_frame(analysis.directory.values(), Channel).select("channel", "label", "group")
     tables = {
         "edges.csv": to_frame(network.edges, Edge),
         "leads.csv": to_frame(network.leads, Edge),
         "evidence.csv": message_pairs(network.leads, analysis.messages, network.signal),
-        "channels.csv": to_frame(network.channels, ChannelMeasures),
+        "channels.csv": to_frame(network.channels, ChannelMeasures).join(
+            labels, "channel", "left", maintain_order="left"
+        ),
         "relays.csv": to_frame(network.relays, Relay),
     }
     if analysis.periods:

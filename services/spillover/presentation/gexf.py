@@ -1,6 +1,7 @@
 """network.gexf: every channel and the established edges, for Gephi."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +27,14 @@ def _attributes(record: Record, *without: str) -> dict[str, Any]:
     }
 
 
-def write_gexf(network: Network, path: Path, simulated: bool) -> None:
+def write_gexf(network: Network, path: Path, simulated: bool, label: Callable[[str], str] = str) -> None:
     title = f"{'Simulated ' * simulated}{network.signal} network ({network.method})"
     graph = nx.DiGraph(name=title)
     mark = {"simulated": True} if simulated else {}
     for channel in network.channels:
-        graph.add_node(_xml(channel.channel), **_attributes(channel, "channel"), **mark)
+        graph.add_node(
+            _xml(channel.channel), label=_xml(label(channel.channel)), **_attributes(channel, "channel"), **mark
+        )
     for edge in network.edges:
         figures = _attributes(edge, "source", "target", "established", "evidence")
         graph.add_edge(_xml(edge.source), _xml(edge.target), weight=edge.strength, **figures, **mark)

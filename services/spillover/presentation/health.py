@@ -13,7 +13,8 @@ from spillover.settings import Election
 State = Literal["live", "waiting", "incomplete", "stale", "failing"]
 
 STALE_AFTER = timedelta(hours=1)
-SILENT_AFTER = timedelta(minutes=15)
+SILENT_AFTER = timedelta(minutes=20)
+"""Quiet channels are polled only every quarter of an hour."""
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,7 @@ def _evidence(visit: Visit, alerts: Sequence[Alert]) -> list[Shown]:
     turns = zip_longest(*(alert.evidence for alert in ranked))
     keys = list(dict.fromkeys(key for turn in turns for key in turn if key))
     found = visit.cited(keys[:_MOST_MESSAGES], ranked[0].signal)
-    return sorted(found, key=lambda message: (message.time is None, message.time))
+    return sorted(found, key=lambda message: message.text is None)
 
 
 def _timeline(visit: Visit, alerts: Sequence[Alert]) -> Timeline:

@@ -126,7 +126,7 @@ class Visit:
             scores = pl.col("channel", "time", "toxicity", *construct_names(analysis.messages))
             messages = Steps(start, end, 1).within(analysis.messages).filter(which).select(scores).collect()
         else:
-            messages, outages = self.desk.between(start, end, channels, platform), self.desk.outages(start, end)
+            messages, outages = self._stored(start, end, tuple(channels), platform)
         steps = Steps(start, end, min(max(len(messages) // 3, 48), 288))
         constructs = [name for name in construct_names(messages) if messages[name].count()]
         directory = self.names.directory
@@ -136,8 +136,16 @@ class Visit:
             steps.length,
             trend(messages, steps, constructs),
             channel_trends(messages, Steps(start, end, min(steps.most, 96)), rows),
-            [*election_bands(self.health.elections), *outage_bands(outages, watched, directory), *bands],
+            [*election_bands(self.health.elections), *outage_bands(outages, watched, directory, end), *bands],
         )
+
+    def _stored(
+        self, start: datetime, end: datetime, channels: tuple[str, ...], platform: str | None
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        def read() -> tuple[pl.DataFrame, pl.DataFrame]:
+            return self.desk.between(start, end, channels, platform), self.desk.outages(start, end)
+
+        return self.latest.once(("stored", start, end, channels, platform), read) if self.latest else read()
 
 
 def _among(channels: Sequence[str]) -> pl.Expr:

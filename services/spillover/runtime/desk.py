@@ -1,7 +1,6 @@
 """The console over a store."""
 
 import dataclasses
-import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -26,7 +25,6 @@ from spillover.store import Store, alerts, browse, changes, channels, documents
 from spillover.windowing.outages import outages
 
 _NEAREST = 20
-log = logging.getLogger(__name__)
 
 
 def console(view: LiveView, store: Store, settings: Settings) -> FastAPI:
@@ -155,12 +153,7 @@ class StoreDesk:
     def words(self) -> dict[str, Words]:
         with self._store.reading() as connection:
             model = documents.get(connection, ConstructModel)
-        try:
-            return self._words(model)
-        except SpilloverError as error:
-            # The vectors are in the data folder, which a cluster's `serve` need not have.
-            log.debug("The constructs' words cannot be shown: %s", error)
-            return {}
+        return self._words(model)
 
     def _read_words(self, model: ConstructModel | None) -> dict[str, Words]:
         if (scorer := LiveConstructs(self._settings).shown(model)) is None:
