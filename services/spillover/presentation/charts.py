@@ -11,7 +11,8 @@ from spillover.presentation.page import HEAT, MUTED, PALETTE, TOXICITY, Figure, 
 from spillover.records import BIN, TOXIC_ABOVE
 
 _UNSCORED = "#d9a441"
-_BANDS = {"election": "rgba(91,110,225,0.12)", "outage": "rgba(125,135,150,0.3)", "alert": "rgba(214,69,44,0.13)"}
+_BANDS = {"election": ("91,110,225", 0.12), "outage": ("125,135,150", 0.3), "alert": ("214,69,44", 0.1)}
+"""Red, green and blue, and the opacity of the fill."""
 _MOST_BANDS = 100
 _MINUTE = "%Y-%m-%d %H:%M"
 
@@ -37,7 +38,8 @@ def _line(times: list[str], values: pl.Series, name: str, colour: str, axis: str
 
 
 def _bars(times: list[str], counts: pl.Series, colour: str) -> Figure:
-    return {"type": "bar", "name": counts.name, "x": times, "y": counts.to_list(), "marker": {"color": colour}}
+    bars = {"type": "bar", "name": counts.name, "x": times, "y": counts.to_list(), "marker": {"color": colour}}
+    return bars | {"showlegend": counts.name == "unscored" and counts.sum() > 0}
 
 
 def _shapes(bands: Sequence[Band], start: datetime, end: datetime) -> list[Figure]:
@@ -53,8 +55,8 @@ def _shapes(bands: Sequence[Band], start: datetime, end: datetime) -> list[Figur
             "yref": "paper",
             "y0": 0,
             "y1": 1,
-            "fillcolor": _BANDS[band.kind],
-            "line": {"width": 1, "color": _BANDS[band.kind]},
+            "fillcolor": "rgba({},{})".format(*_BANDS[band.kind]),
+            "line": {"width": 0, "color": f"rgb({_BANDS[band.kind][0]})"},
             "name": label(band.name, 30),
             "legendgroup": str(names.index(band.name)),
             "showlegend": names.index(band.name) == place,
@@ -118,6 +120,7 @@ def trend_figure(trend: pl.DataFrame, bands: Sequence[Band]) -> Figure:
     ]
     layout = _over_time(trend["start"], bands) | {
         "height": height + 90,
+        "showlegend": True,
         "barmode": "stack",
         "bargap": 0.1,
         "hovermode": "x unified",
@@ -152,6 +155,9 @@ def heat_figure(trends: pl.DataFrame, names: Names, bands: Sequence[Band]) -> Fi
         "showlegend": True,
         "yaxis": {**ticks, "showgrid": False, "zeroline": False, "fixedrange": True, "ticklabelstandoff": 4},
     }
+    for shape in layout["shapes"]:
+        # A tint would pass for a toxicity, also in a blank.
+        shape |= {"line": {"width": 2, "dash": "dot", "color": shape["line"]["color"]}, "fillcolor": "rgba(0,0,0,0)"}
     return {"data": [heat], "layout": layout}
 
 

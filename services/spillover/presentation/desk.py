@@ -61,7 +61,7 @@ class Desk(Protocol):
         """A channel's last messages, or the last before a (time, id), newest first."""
 
     def between(self, start: datetime, end: datetime, channels: Sequence[str], platform: str | None) -> pl.DataFrame:
-        """The scores, without the text, of a whole platform or else of these channels, in order of time."""
+        """The `channel`, `time` and scores of a whole platform or else of these channels, in order of time."""
 
     def outages(self, start: datetime, end: datetime) -> pl.DataFrame:
         """`OUTAGES`."""

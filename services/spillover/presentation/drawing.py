@@ -107,7 +107,7 @@ class Drawing:
                     "thickness": 8,
                     "lenmode": "pixels",
                     "len": 280,
-                    "x": 0,
+                    "x": 0.005,
                     "xanchor": "left",
                     "y": 0,
                     "yanchor": "top",

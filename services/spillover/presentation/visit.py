@@ -127,7 +127,7 @@ class Visit:
             messages = Steps(start, end, 1).within(analysis.messages).filter(which).select(scores).collect()
         else:
             messages, outages = self._stored(start, end, tuple(channels), platform)
-        steps = Steps(start, end, min(max(len(messages) // 3, 48), 288))
+        steps = Steps(start, end, min(max(len(messages) // 10, 48), 288))
         constructs = [name for name in construct_names(messages) if messages[name].count()]
         directory = self.names.directory
         watched = [name for name, known in directory.items() if known.platform == platform] if platform else channels
