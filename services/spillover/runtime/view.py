@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from spillover.frames import Analysis
 from spillover.records import CollectorHealth, Record, Status, Time
+from spillover.runtime.alerts import notices
 from spillover.runtime.clock import Clock, wall_clock
 from spillover.runtime.jobs import Jobs, Schedule
 from spillover.runtime.ticks import Follower
@@ -61,6 +62,7 @@ class View:
         counts = self._counts or self.count()
         with self.store.reading() as connection:
             paging, collectors = alerts.paging(connection, now), documents.every(connection, CollectorHealth)
+            said = (*report.notices, *notices(connection))
         future = f"{counts.ahead:,} messages are dated in the future, and are left out until then."
         return Status(
             now=now,
@@ -75,7 +77,7 @@ class View:
             alerts=tuple(paging),
             collectors=tuple(collectors),
             problems=tuple(dict.fromkeys([*self._jobs.problems, *report.problems])),
-            notices=(*report.notices, future) if counts.ahead else report.notices,
+            notices=(*said, future) if counts.ahead else said,
         )
 
     def count(self) -> _Counts:
