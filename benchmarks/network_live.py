@@ -38,7 +38,7 @@ def replay(
         seen = messages.filter(pl.col("time").is_between(start - MEMORY, end))
         leads = find_edges(to_series(seen, windows(seen, start, end), start, end), SETTINGS, standing=standing).leads
         standing = frozenset((lead.source, lead.target) for lead in leads if lead.established)
-        # The q-values are the same live and in batch.
+        # The q-values are those of a batch run, but for the few pairs that only standing keeps on a shortlist.
         yield (
             standing,
             frozenset((lead.source, lead.target) for lead in leads if lead.q_value <= SETTINGS.false_discovery_rate),

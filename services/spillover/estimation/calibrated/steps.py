@@ -96,10 +96,13 @@ def _shortlists(
         if len(sources := np.flatnonzero(shares[place])):
             # About the logarithm of 1 over the weighted p-value.
             merit = np.maximum(z[sources], 0) ** 2 / 2 + np.log(shares[place, sources] * tested)
+            # A source that shows only beside another may miss the list by chance, and its edge would flicker.
+            standing = stood.get(base.target, set())
+            merit[np.isin(sources, list(standing))] = np.inf
             length = max(SHORTEST, round(wanted / len(bases)), min(int((merit > PROMISING).sum()), LONGEST))
             best = sources[np.argsort(-merit, kind="stable")[:length]]
             lags = np.ascontiguousarray(screened.lag[:, place, best].T, np.int64)
-            shortlists.append(Shortlist(base, best, lags, shares[place, best], stood.get(base.target, set())))
+            shortlists.append(Shortlist(base, best, lags, shares[place, best], standing))
     return shortlists
 
 
