@@ -35,7 +35,7 @@ def last_number(connection: sa.Connection) -> int:
 
 
 def count_texts(connection: sa.Connection) -> int:
-    return connection.execute(sa.select(sa.func.count(messages.c.text))).scalar_one()
+    return connection.execute(sa.select(sa.func.count()).where(messages.c.text.is_not(None))).scalar_one()
 
 
 def show(connection: sa.Connection, model: ConstructModel) -> None:
