@@ -75,7 +75,9 @@ class EstimationSettings(Section):
     method: Method = Field("calibrated", description="How edges are found")
     signal: str = Field("toxicity", description="The score that the network is built on")
     window_days: int = Field(28, ge=1, description="Days that a live network looks back over")
-    false_discovery_rate: float = Field(0.05, gt=0, lt=1, description="The highest q-value of an established edge")
+    false_discovery_rate: float = Field(
+        0.05, gt=0, lt=1, description="Of established edges; live, one enters at half of it and stays up to 4 times it"
+    )
     max_lag_minutes: int = Field(30, ge=5, le=1440, multiple_of=5, description="The longest lag that is tried singly")
     leads: int = Field(1000, ge=0, description="How many pairs are kept beside the established edges")
     seed: int = Field(0, ge=0, description="Of every random draw")

@@ -1,26 +1,21 @@
 """The `spillover` command. Commands import what they need when they run, so that `--help` is quick."""
 
-import importlib.util
 import logging
 import sys
 from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from spillover.cli import batch, ingest, live
+from spillover.cli import backtest, batch, cluster, collectors, constructs, forget, ingest, live, toxicity
 from spillover.cli.terminal import say
 from spillover.errors import SpilloverError
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.add_typer(batch.app)
-app.add_typer(live.app)
+for _group in (batch, backtest, live, forget, cluster, collectors):
+    app.add_typer(_group.app)
 app.add_typer(ingest.app, name="ingest")
-for group in ("backtest", "forget", "cluster", "collectors", "toxicity", "constructs"):
-    if importlib.util.find_spec(f"spillover.cli.{group}"):
-        app.add_typer(
-            importlib.import_module(f"spillover.cli.{group}").app,
-            name=group if group in ("toxicity", "constructs") else None,
-        )
+app.add_typer(toxicity.app, name="toxicity")
+app.add_typer(constructs.app, name="constructs")
 
 
 def _print_version(asked: bool) -> None:

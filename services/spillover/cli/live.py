@@ -23,6 +23,7 @@ def demo(
 ) -> None:
     """Run the whole system on a simulated election. Your own store is not touched."""
     import webbrowser
+    from threading import Thread
 
     from spillover.runtime.demo import run_demo
     from spillover.settings import load_settings
@@ -30,7 +31,8 @@ def demo(
     def started(address: str) -> None:
         say(f"Simulated election at {address} (metrics at /metrics). Ctrl+C stops it.")
         if browser:
-            webbrowser.open(address)
+            # A text browser would not return until it is closed.
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     with show_progress() as progress:
         run_demo(load_settings(port=port), speed, progress, started)
@@ -53,7 +55,7 @@ def run(
     timezone: options.Timezone = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Keep the store's rolling network up to date, and serve the live page and /metrics."""
+    """Keep the store's rolling network up to date, and serve the console and /metrics."""
     from spillover.runtime import live
     from spillover.settings import load_settings
 
