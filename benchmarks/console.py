@@ -1,6 +1,6 @@
 """How long the console's pages take over a large store: python -m benchmarks.console FOLDER
 
-The store is made in FOLDER on the first run (2 GB). Each page is asked for as the first request of a new process, as
+The store is made in FOLDER on the first run (2 GB). Each page is asked for as the first request of a new console, as
 the first after a new tick, and again. Times are the server's, without the network and the browser.
 """
 
