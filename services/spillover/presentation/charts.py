@@ -150,7 +150,7 @@ def heat_figure(trends: pl.DataFrame, names: Names, bands: Sequence[Band]) -> Fi
     }
     labels = [label(names.label(name), 22) for name in rows["channel"]]
     ticks = {"tickvals": places, "ticktext": labels, "autorange": "reversed"}
-    layout = _over_time(rows["start"][0], bands) | {
+    layout: Figure = _over_time(rows["start"][0], bands) | {
         "height": 100 + 20 * len(rows),
         "showlegend": True,
         "yaxis": {**ticks, "showgrid": False, "zeroline": False, "fixedrange": True, "ticklabelstandoff": 4},
