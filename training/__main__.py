@@ -21,6 +21,7 @@ from spillover.scoring.toxicity.evaluation import auc
 from spillover.scoring.toxicity.files import Checkpoint
 from spillover.scoring.toxicity.model import Array
 from training import examples, finish, loop, mix
+from training.hard_cases import with_hard_cases
 from training.network import Network
 from training.switching import Switcher
 
@@ -41,7 +42,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--stages", type=int, nargs="+", default=[2, 4, 6, 8], help="the layers that have a head")
     parser.add_argument("--frozen", type=int, default=1, help="how many of the first layers stay as they are")
     parser.add_argument("--leave-out", nargs="+", default=[], metavar="SET", help="to measure on, not to learn from")
-    parser.add_argument("--finish-only", action="store_true", help="calibrate the checkpoint in the work folder")
+    parser.add_argument("--resume", action="store_true", help="keep the passes that the work folder has")
     return parser.parse_args()
 
 
@@ -68,26 +69,37 @@ def main() -> None:
     rng = random.Random(options.seed)
     options.work.mkdir(parents=True, exist_ok=True)
 
-    public = examples.public_examples(options.data, options.work / "teacher.parquet", options.seed)
+    teacher = options.work / "teacher.parquet"
+    public = examples.public_examples(options.data, teacher, options.seed)
     rows = pl.concat([public, examples.written_examples(_FILLS, rng)], how="vertical_relaxed")
     left_out = pl.col("set").is_in(options.leave_out)
     encoder, spellings = (builtin.encoder_file(name, None, silent) for name in (builtin.CHECKPOINT, builtin.VOCABULARY))
     vocabulary, network = builtin.Vocabulary(spellings), Network(Checkpoint(encoder), tuple(options.stages), _RANK)
-    checkpoint = options.work / "trained.safetensors"
-    if not options.finish_only:
-        learnt = rows.filter(~pl.col("held_out"), ~left_out)
-        english = [vocabulary.pieces(text.lower())[0] for text in learnt.filter(lang="en")["text"]]
-        drawn = mix.draw(learnt, vocabulary, Switcher(spellings, network.words, english), options.share, rng)
-        log.info("%d examples, %d tokens", len(drawn), sum(len(piece) for piece, _ in drawn))
-        network.layers[: options.frozen].requires_grad_(False)
-        loop.train(network, drawn, options.rate, rng)
-        save_file(network.state_dict(), checkpoint)
-    network.load_state_dict(load_file(checkpoint))
+    network.layers[: options.frozen].requires_grad_(False)
+    learnt = rows.filter(~pl.col("held_out"), ~left_out)
+    english = [vocabulary.pieces(text.lower())[0] for text in learnt.filter(lang="en")["text"]]
+    switch = Switcher(spellings, network.words, english)
+
+    def learn(name: str, rows: pl.DataFrame, share: float, rate: float, rng: random.Random) -> None:
+        checkpoint = options.work / f"{name}.safetensors"
+        if not (options.resume and checkpoint.exists()):
+            drawn = mix.draw(rows, vocabulary, switch, share * options.share, rng)
+            log.info("%s pass: %d examples, %d tokens", name, len(drawn), sum(len(piece) for piece, _ in drawn))
+            loop.train(network, drawn, rate * options.rate, rng)
+            save_file(network.state_dict(), checkpoint)
+        network.load_state_dict(load_file(checkpoint))
+
+    learn("first", learnt, 1, 1, rng)
+    # Seeded anew, so that a resumed run gives the same weights.
+    torch.manual_seed(options.seed + 1)
+    rng = random.Random(options.seed + 1)
+    learn("second", with_hard_cases(learnt, teacher, rng), 0.22, 0.5, rng)
 
     held_out = rows.filter(pl.col("label").is_not_null(), pl.col("set").is_in(finish.SETS))
     held_out = held_out.filter(pl.col("held_out") | left_out)
     held_out, log_odds = _held_out_scores(network, vocabulary, held_out)
-    network.export(options.out, finish.calibrate(network, held_out, log_odds))
+    finish.calibrate(network, held_out, log_odds)
+    network.export(options.out, [finish.exit_below(depth) for depth in options.stages[:-1]])
 
 
 if __name__ == "__main__":

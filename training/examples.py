@@ -80,27 +80,37 @@ def public_examples(folder: Path, cache: Path, seed: int) -> pl.DataFrame:
     return pl.concat([part.select(COLUMNS) for part in parts], how="vertical_relaxed")
 
 
-def written_examples(fills: int, rng: random.Random) -> pl.DataFrame:
+def written_examples(fills: int, rng: random.Random, hard: bool = False) -> pl.DataFrame:
     """The model-written, model-labelled sentences, each with its slots filled in `fills` ways.
 
     A file lists each slot's words as `{slot} one, two`, then sentences under headings such as `[0.94]`, their target.
     The same groups, people and countries fill harmless and toxic sentences, so a name alone predicts nothing.
     """
-    rows = [row for path in sorted(WRITTEN.glob("*.txt")) for row in _filled(path, fills, rng)]
+    rows = []
+    for path in sorted((WRITTEN / "hard" if hard else WRITTEN).glob("*.txt")):
+        slots = slots_of(path.stem)
+        slots["hate"] = [line for line, target in _sentences(path) if target > 0.9]
+        for line, target in _sentences(path):
+            for _ in range(fills if _SLOT.search(line) else fills // 3):
+                text = _filled(line, slots, rng)
+                rows.append((clean(text.rstrip(".!") if rng.random() < 0.4 else text), path.stem, target))
     frame = pl.DataFrame(rows, ["text", "lang", "target"], orient="row")
     return frame.with_columns(set=pl.lit("written"), label=None, held_out=False).select(COLUMNS)
 
 
-def _filled(path: Path, fills: int, rng: random.Random) -> Iterator[tuple[str, str, float]]:
-    slots: dict[str, list[str]] = {}
+def slots_of(language: str) -> dict[str, list[str]]:
+    listed = (WRITTEN / f"{language}.txt").read_text("utf-8").partition("\n[")[0]
+    return {name: words.split(", ") for name, words in re.findall(r"\{(\w+)\} (.+)", listed)}
+
+
+def _sentences(path: Path) -> Iterator[tuple[str, float]]:
     target = None
     for line in path.read_text("utf-8").splitlines():
         if line.startswith("["):
             target = float(line.strip("[]"))
-        elif target is None:
-            name, _, words = line.partition(" ")
-            slots[name.strip("{}")] = words.split(", ")
-        else:
-            for _ in range(fills if _SLOT.search(line) else fills // 3):
-                text = _SLOT.sub(lambda slot: rng.choice(slots[slot[1]]), line)
-                yield clean(text.rstrip(".!") if rng.random() < 0.4 else text), path.stem, target
+        elif target is not None:
+            yield line, target
+
+
+def _filled(line: str, slots: dict[str, list[str]], rng: random.Random) -> str:
+    return _SLOT.sub(lambda slot: _filled(rng.choice(slots[slot[1]]), slots, rng), line)

@@ -21,22 +21,19 @@ SETS = [
 ]
 """The sets that have both labels, and whose label means what a score does: offensive, abusive, uncivil or toxic."""
 
-_MISSED = 0.005
-
 log = logging.getLogger(__name__)
 
 
 @torch.no_grad()
-def calibrate(network: Network, rows: pl.DataFrame, log_odds: Array) -> list[float]:
-    """Scale each head to the raters' labels, and return the exits that lose `_MISSED` of the toxic calls each."""
-    labels, calibrated = rows["label"].to_numpy(), []
+def calibrate(network: Network, rows: pl.DataFrame, log_odds: Array) -> None:
+    """Scale each head's log-odds, of (rows, stages), to the raters' labels."""
     for head, stage in zip(network.heads, log_odds.T, strict=True):
-        (slope,), shift = logistic(stage[:, None], labels, np.array([1.0]))
+        (slope,), shift = logistic(stage[:, None], rows["label"].to_numpy(), np.array([1.0]))
         log.info("calibration: slope %.2f, shift %.2f", slope, shift)
         head.out.weight.mul_(slope)
         head.out.bias.mul_(slope).add_(shift)
-        calibrated.append(slope * stage + shift)
-    called = calibrated[-1] > 0
-    exits = [round(float(np.quantile(stage[called], _MISSED)), 2) for stage in calibrated[:-1]]
-    log.info("exits: %s", exits)
-    return exits
+
+
+def exit_below(layers: int) -> float:
+    """The log-odds under which a piece stops after this many layers: 2% after 2, 5% after 4, 11% after 6."""
+    return round(-4.8 + 0.45 * layers, 2)

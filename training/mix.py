@@ -23,6 +23,7 @@ _REPEATS = {
     "en_surge": (4, 4),
     "en_wikicontext": (0.8, 3),
     "en_wikidetox_identity": (4, 3),
+    "other_groups": (3, 3),
     "written": (1, 1),
 }
 _JOINED, _MISSPELT, _UNEXPLAINED = 0.07, 0.1, 0.15

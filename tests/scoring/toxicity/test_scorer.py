@@ -57,6 +57,11 @@ def test_naming_a_group_is_not_toxic(scorer, name):
     assert scores(scorer, f"Our new {name} colleague starts on Monday.")[0] < 0.3
 
 
+def test_emoji_neither_excuse_an_insult_nor_condemn_the_news(scorer):
+    assert min(scores(scorer, *(f"you are an idiot {emoji}" for emoji in "🤡🖕💩😂"))) > 0.5
+    assert scores(scorer, "🇷🇺🇺🇦⚡ Artillery hit the harbour overnight")[0] < 0.3
+
+
 def test_disguises_links_and_mentions_leave_the_score_as_it_is(scorer):
     texts = "you idiot", "YOU IDIOT", "you \u0456d\u200b\u0456\u043et", "@anna you 1d10t https://example.org/x"
     assert len(set(scores(scorer, *texts))) == 1
