@@ -164,3 +164,30 @@ def test_any_text_survives_the_reader(tmp_path_factory, texts, separator):
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
     assert read_table([path])["text"].to_list() == [text or None for text in texts]
+
+
+def test_missing_values_as_r_writes_them_merge_no_messages_and_make_no_forwards(read):
+    rows = ["a,1718289000,one,NA,NA", "a,1718289001,two,NA,123.0", "a,NA,three,7,NULL", "null,1718289002,four,NA,null"]
+    messages, (source,) = read("\n".join(["channel,time,text,id,forward_from", *rows]))
+    assert messages.select("text", "origin").rows() == [("one", None), ("two", "123"), ("four", "null")]
+    assert (messages["id"][2], source.skipped) == ("NA", {"no time": 1})
+
+
+def test_toxicity_that_begins_after_the_first_chunk_is_not_mixed_with_computed_scores(read, monkeypatch):
+    monkeypatch.setattr("spillover.ingest.files.table.BATCH_ROWS", 1)
+    monkeypatch.setattr("spillover.ingest.files.messages.CHUNK_BYTES", 1)
+    content = "channel,time,text,toxicity\na,1718289000,one,\na,1718289001,two,0.5\n"
+    with pytest.raises(SpilloverError, match=r"line 3.*--column toxicity="):
+        read(content)
+    assert read(content, columns={"toxicity": ""})[0]["toxicity"].to_list() == [None, None]
+
+
+@pytest.mark.parametrize("written", ["20240613T143000Z", "20240613T163000+0200", "Thu Jun 13 14:30:00 2024"])
+def test_compact_iso_and_ctime_are_read(read, written):
+    assert read(f"channel,time,text,*\na,{written},x,1\n")[0]["time"].to_list() == [WHEN]
+
+
+def test_parquet_with_the_day_as_a_timestamp_takes_its_time_from_the_other_column(tmp_path):
+    day = WHEN.replace(hour=0, minute=0, tzinfo=None)
+    pl.DataFrame({"channel": "a", "date": day, "time": "14:30", "text": "x"}).write_parquet(tmp_path / "a.parquet")
+    assert read_messages([tmp_path / "a.parquet"])[0]["time"].to_list() == [WHEN]

@@ -258,3 +258,23 @@ def test_every_format_gives_the_same_messages(tmp_path_factory, rows):
     expected = {(channel, str(id), datetime.fromtimestamp(time, UTC), text) for id, channel, time, text in table.rows()}
     for path in [*folder.iterdir(), folder]:
         assert set(essentials(path)) == expected
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_own_table_with_an_author_is_not_taken_for_posts_from_x(name):
+    row = {"id": "1", "chat_id": "77", "author_id": "2", "created_at": ROW["time"], "text": "x", "toxicity": 0.5}
+    for left_out, expected in {"toxicity": ("77", None), "chat_id": ("2", 0.5)}.items():
+        table = pl.DataFrame(row).drop(left_out)
+        path = save(name, table.write_csv() if name == "a.csv" else table.write_ndjson())
+        assert read_messages([path])[0].select("channel", "toxicity").rows() == [expected]
+
+
+def test_nan_in_json_rows_is_an_empty_cell():
+    assert essentials(save("a.jsonl", lines(ROW | {"text": float("nan")})))[0][3] is None
+
+
+def test_export_below_another_is_read_and_attachments_are_not():
+    for folder, id in {"all": 1, "all/ChatExport_2": 2, "all/files": 3}.items():
+        save(f"{folder}/result.json", CHAT | {"id": id})
+    save("all/ChatExport_2/contacts.csv", "name\nsomeone\n")
+    assert {row[0] for row in essentials(Path("all"))} == {"1", "2"}

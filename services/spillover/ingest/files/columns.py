@@ -44,3 +44,9 @@ def find_roles(header: Sequence[str], chosen: Mapping[Role, str]) -> dict[Role, 
         if found := next((spelled[name] for name in names if name and name in spelled), None):
             roles[role] = found
     return roles
+
+
+def is_own_table(header: Sequence[str], chosen: Mapping[Role, str]) -> bool:
+    """Whether it has a channel or a toxicity, which would be lost if its rows were taken for posts from X."""
+    roles = find_roles(header, chosen)
+    return roles.keys() >= {"channel", "time"} and (plain(roles["channel"]) != "authorid" or "toxicity" in roles)

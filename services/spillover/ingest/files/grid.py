@@ -1,5 +1,6 @@
 """Rows of text cells under a header, as CSV files and spreadsheets have them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -13,6 +14,8 @@ from spillover.ingest.files.columns import LINE
 
 HEADER_WITHIN = 20
 """Lines, since a title may stand above the header."""
+_NO_NAME = re.compile(r"\s*|\*|\^.*\$")
+"""Blank, or what Polars takes for a pattern of names."""
 
 
 def frames(path: Path, header: Sequence[str], rows: Iterator[Sequence[str]], size: int) -> Iterator[pl.DataFrame]:
@@ -30,7 +33,7 @@ def frames(path: Path, header: Sequence[str], rows: Iterator[Sequence[str]], siz
 def _name_columns(path: Path, header: Sequence[str]) -> list[str]:
     if len(header) > limits.COLUMNS:
         raise SpilloverError(f"{path} has over {limits.COLUMNS:,} columns, which is the limit.")
-    names = [name if name.strip() else f"column_{place}" for place, name in enumerate(header, 1)]
+    names = [f"column_{place}" if _NO_NAME.fullmatch(name) else name for place, name in enumerate(header, 1)]
     for name, count in Counter(names).most_common(1):
         if count > 1:
             raise SpilloverError(f'{path} has {count} columns named "{name}". Rename or remove all but one.')

@@ -1,6 +1,7 @@
 """Telling JSON files apart by what they hold: a Telegram export, posts from X, or a table's rows."""
 
 import json
+import math
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from itertools import count
@@ -31,7 +32,7 @@ class _InChat(NamedTuple):
 def read_batches(path: Path, settings: InputSettings, size: int) -> Iterator[pl.DataFrame | Export]:
     with closing(_records(path, settings)) as records:
         _, first = next(records, (0, None))
-    if isinstance(first, _InChat) or (isinstance(first, dict) and tweets.is_from_x(first)):
+    if isinstance(first, _InChat) or (isinstance(first, dict) and tweets.is_from_x(first, settings.columns)):
         return exports.in_batches(_entries(path, settings), size)
     if not isinstance(first, dict):
         raise SpilloverError(f"{path} is empty, or holds no JSON objects. Each message is one, with its text and time.")
@@ -46,7 +47,10 @@ def read_batches(path: Path, settings: InputSettings, size: int) -> Iterator[pl.
 
 
 def _cell(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    # Python writes a missing value as NaN.
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _entries(path: Path, settings: InputSettings) -> Iterator[tuple[int, Entry]]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -28,7 +29,7 @@ _DEFAULTS = InputSettings()
 class Reading:
     """Messages in the files' own order, in memory that does not grow with the files.
 
-    Authors are kept only under a `pseudonym`. Rows with one key are all passed on.
+    Authors are kept only under a `pseudonym`. A key comes once in a chunk, and may come again in a later one.
     """
 
     def __init__(
@@ -50,7 +51,10 @@ class Reading:
         """`MESSAGES`, with `signal` where a file has a column of that name."""
         for path in self._paths:
             table, kept = Table(path, self._settings), 0
-            for delivery in self._chunks(table):
+            for chunk in self._chunks(table):
+                superseded = _superseded(chunk.messages)
+                table.skipped += tally(superseded)
+                delivery = replace(chunk, messages=_remaining(chunk.messages, superseded))
                 kept += len(delivery.messages)
                 self._channels.update(delivery.messages["channel"].unique())
                 if len(self._channels) > limits.CHANNELS:
@@ -115,8 +119,7 @@ def read_files(
         skipped = Counter(source.skipped) + tally(superseded.slice(offset, kept))
         inputs.append(Input(name=source.name, sha256=source.sha256, rows=source.rows, skipped=dict(skipped)))
         offset += kept
-    if superseded.count():
-        messages = messages.filter(superseded.is_null())
+    messages = _remaining(messages, superseded)
     return Delivery(in_order(messages), channels=channels), tuple(inputs)
 
 
@@ -126,6 +129,10 @@ def read_messages(
     """`read_files`, without the channels' names."""
     delivery, inputs = read_files(paths, settings, signal)
     return delivery.messages, inputs
+
+
+def _remaining(messages: pl.DataFrame, superseded: pl.Series) -> pl.DataFrame:
+    return messages.filter(superseded.is_null()) if superseded.count() else messages
 
 
 def _superseded(messages: pl.DataFrame) -> pl.Series:

@@ -20,6 +20,8 @@ FORMATS = {
 }
 """The module that reads each kind of file."""
 _EXPORT = re.compile(r"result\.json(\.gz)?|tweets?(-part\d+)?\.js(\.gz)?")
+_ATTACHMENTS = {"files", "chats"}
+"""Where Telegram puts the documents that people posted, which may have any name."""
 
 
 def suffix(path: Path) -> str:
@@ -40,11 +42,17 @@ def expand(paths: Sequence[Path]) -> list[Path]:
 
 def _within(folder: Path) -> list[Path]:
     entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
-    # Beside a platform's export lie attachments and lists of contacts, which are not messages.
-    if exports := [entry for entry in [*entries, *sorted(folder.glob("data/*.js"))] if _EXPORT.fullmatch(entry.name)]:
-        return exports
+    folders = [entry for entry in entries if entry.is_dir() and not entry.is_symlink() and not _holds_results(entry)]
+    # Beside a platform's export lie attachments and lists of contacts, which are not messages. Other exports are.
+    if any(_EXPORT.fullmatch(entry.name) for entry in [*entries, *folder.glob("data/*.js")]):
+        files = entries + [file for inner in folders if inner.name not in _ATTACHMENTS for file in _within(inner)]
+        return [file for file in files if _EXPORT.fullmatch(file.name)]
     files = [entry for entry in entries if entry.is_file() and suffix(entry) in FORMATS.keys() - {".js"}]
-    return files + [file for entry in entries if entry.is_dir() and not entry.is_symlink() for file in _within(entry)]
+    return files + [file for inner in folders for file in _within(inner)]
+
+
+def _holds_results(folder: Path) -> bool:
+    return all((folder / name).exists() for name in ("manifest.json", "network.gexf"))
 
 
 @contextmanager

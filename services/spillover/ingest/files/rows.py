@@ -16,6 +16,8 @@ PLATFORM = "file"
 _UNREADABLE_SHARE = 0.01
 """More unreadable times than this point to a spelling that is not known, rather than to stray rows."""
 _NO_NUMBER = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
+_MISSING = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
+"""How R, pandas, spreadsheets and databases write an empty cell."""
 _SCIENTIFIC = r"^-?\d([.,]\d+)?[eE]\+\d+$"
 
 
@@ -47,23 +49,29 @@ class Rows:
         if "text" in cells:
             cells["text"] = table.text(cells["text"]).replace("", None)
         if not isinstance(cells["time"].dtype, pl.Datetime):
-            cells["time"] = table.text(cells["time"]).str.strip_chars().replace("", None)
+            cells["time"] = table.text(cells["time"]).str.strip_chars().replace(["", *_MISSING], None)
             # A spreadsheet often has the day and the time of day in two columns.
             dates = [name for name in table.header if plain(name) == "date" and name != columns["time"]]
             if dates:
                 alone = cells["time"].str.contains(r"^\d{1,2}:\d\d").fill_null(False)
-                day = table.text(batch[dates[0]]).str.strip_suffix(" 00:00:00")
+                day = table.text(batch[dates[0]]).str.replace(r"[ T]00:00:00.*", "")
                 cells["time"] = (day + " " + cells["time"]).zip_with(alone, cells["time"])
         return pl.DataFrame({**cells, LINE: batch[LINE]})
 
     def convert(self, rows: pl.DataFrame) -> pl.DataFrame:
         """`MESSAGES`, and the signal's column. What is skipped is counted in the table."""
-        table, rows = self._table, self._usable(rows)
+        table, rows = self._table, _without_placeholders(self._usable(rows))
         extra = [name for name in self._columns if name not in MESSAGES]
         rows = rows.with_columns(_numbers(table, rows, name) for name in ["toxicity", *extra] if name in rows.columns)
         if self._supplied is None and len(rows):
             # A toxicity column with nothing in it, beside text, is waiting to be filled.
             self._supplied = "toxicity" in rows.columns and ("text" not in rows.columns or rows["toxicity"].count() > 0)
+        if not self._supplied and "toxicity" in rows.columns and rows["toxicity"].count():
+            raise table.fault(
+                rows[LINE][rows["toxicity"].is_not_null().arg_true()[0]],
+                "the first toxicity comes after many rows without one, and supplied scores cannot be compared with "
+                "computed ones. Pass --column toxicity= to score every row, or remove the rows above.",
+            )
         model = pl.lit(SUPPLIED if self._supplied else None)
         messages = conform(rows.with_columns(platform=pl.lit(PLATFORM), model=model), MESSAGES)
         for name in ("channel", "id"):
@@ -96,6 +104,21 @@ class Rows:
             )
         table.skipped += tally(reasons)
         return rows.with_columns(time=times).filter(reasons.is_null())
+
+
+def _without_placeholders(rows: pl.DataFrame) -> pl.DataFrame:
+    """`NA` is an id like any other while it names one message, and an origin if a channel has that name."""
+    id, origin = pl.col("id"), pl.col("origin")
+    if "id" in rows.columns and rows["id"].is_in(_MISSING).any():
+        shared = pl.struct(pl.exclude(LINE)).n_unique().over("channel", "id") > 1
+        rows = rows.with_columns(pl.when(~(id.is_in(_MISSING) & shared)).then(id))
+    if "origin" in rows.columns:
+        # In a column with gaps, pandas writes the channel 123 as 123.0.
+        meant = origin.replace(_MISSING, None).str.replace(r"^(-?\d+)\.0$", "$1")
+        rows = rows.with_columns(
+            pl.when(origin.is_in(rows["channel"].unique().implode())).then(origin).otherwise(meant)
+        )
+    return rows
 
 
 def _numbers(table: Table, rows: pl.DataFrame, name: str) -> pl.Series:

@@ -11,7 +11,7 @@ import polars as pl
 
 from spillover.errors import SpilloverError
 from spillover.ingest.files import exports, limits, tweets
-from spillover.ingest.files.columns import LINE, find_roles, plain
+from spillover.ingest.files.columns import LINE, find_roles, is_own_table, plain
 from spillover.ingest.files.exports import Entry, Export
 from spillover.ingest.files.paths import FORMATS, expand, suffix
 from spillover.settings import InputSettings, Role
@@ -78,6 +78,12 @@ class Table:
         if column.dtype.is_nested():
             cells = (None if cell is None else msgspec.json.encode(cell).decode() for cell in column.to_list())
             return pl.Series(column.name, cells, pl.String)
+        if column.dtype == pl.Binary:
+            return pl.Series(
+                column.name, (cell.decode(errors="replace") if cell else None for cell in column), pl.String
+            )
+        if column.dtype == pl.Duration:
+            return column.dt.to_string()
         return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
 
 
@@ -85,7 +91,7 @@ def _is_twarc(first: pl.DataFrame | Export, settings: InputSettings) -> bool:
     if isinstance(first, Export) or settings.columns:
         return False
     names = set(map(plain, first.columns))
-    return names >= set(map(plain, tweets.TWARC_COLUMNS)) and not names & {"channel", "toxicity"}
+    return names >= set(map(plain, tweets.TWARC_COLUMNS)) and not is_own_table(first.columns, {})
 
 
 def _twarc_entries(path: Path, batches: Iterator[pl.DataFrame]) -> Iterator[tuple[int, Entry]]:

@@ -19,7 +19,7 @@ Fault = Callable[[int, str], SpilloverError]
 
 _CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y")
-_LOCAL = [f"{date} {clock}" for date, clock in product(_DATES, _CLOCKS)]
+_LOCAL = [*(f"{date} {clock}" for date, clock in product(_DATES, _CLOCKS)), "%b %d %H:%M:%S %Y"]
 _WITH_OFFSET = ["%Y-%m-%d %H:%M:%S%.f%#z", *(f"{form} %#z" for form in _LOCAL), "%b %d %H:%M:%S %z %Y"]
 _YEAR_LAST = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2}) (.*)$"
 
@@ -87,6 +87,7 @@ def _from_serial(written: pl.Series) -> pl.Series:
 def _tidy(written: pl.Series) -> pl.Series:
     return (
         written.str.replace(r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,?\s+", "")
+        .str.replace(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)", "$1-$2-$3 $4:$5:$6")
         .str.replace(r"(\d)T(\d)", "$1 $2")
         .str.replace(r"(:\d\d),(\d)", "$1.$2")
         .str.replace_all(r",?\s+(at )?", " ")

@@ -6,10 +6,11 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from spillover.ingest.files.columns import plain
+from spillover.ingest.files.columns import is_own_table, plain
 from spillover.ingest.files.exports import Entry
 from spillover.ingest.x.posts import LINK, PLATFORM, Post, included_posts, to_message
 from spillover.records import Channel
+from spillover.settings import Role
 
 TWARC_COLUMNS = {"id", "author_id", "created_at", "text"}
 _KINDS = ("retweeted", "quoted", "replied_to")
@@ -25,9 +26,9 @@ TWARC_NAMES = {
 _NOTICES = {"delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"}
 
 
-def is_from_x(record: Mapping[str, Any]) -> bool:
+def is_from_x(record: Mapping[str, Any], columns: Mapping[Role, str]) -> bool:
     """Whether it is a page, a notice or a post, rather than a row of someone's own table."""
-    if "channel" in record:
+    if "channel" in record or is_own_table(list(record), columns):
         return False
     if "text" in record or "full_text" in record:
         return record.keys() >= TWARC_COLUMNS or record.keys() >= {"id_str", "created_at"}
