@@ -143,3 +143,44 @@ def test_forward_that_names_a_chat_is_credited_to_its_id():
     Path("result.json").write_text(json.dumps({"chats": {"list": chats}}))
     spillover("analyze", "result.json", "--out", "out")
     assert pairs("out/relays.csv") == {("1", "2")}
+
+
+def test_input_is_never_written_over():
+    scored_stream(days=1).write_parquet("messages.parquet")
+    before = Path("messages.parquet").read_bytes()
+    assert "is an input" in spillover("analyze", "messages.parquet", "--out", ".", code=1)
+    assert Path("messages.parquet").read_bytes() == before
+
+
+def test_results_inside_the_input_folder_are_not_read_the_next_time():
+    Path("in").mkdir()
+    scored_stream(days=1).write_csv("in/a.csv")
+    for _ in range(2):
+        assert "Messages: 540." in spillover("analyze", "in", "--out", "in/out")
+
+
+def test_bad_folder_or_model_is_refused_before_scoring():
+    messages = scored_stream(days=1).drop("toxicity").with_columns(text=pl.lit("some words"))
+    for said, cause in (
+        (analyze(messages, out="messages.csv/out", code=1), "Could not write"),
+        (analyze(messages, "--constructs", "absent", code=1), "not a folder with a construct model"),
+    ):
+        assert cause in said
+        assert "Scoring" not in said
+
+
+def test_stray_dates_are_pointed_out():
+    messages = scored_stream(days=1)
+    assert "over a year" not in analyze(messages)
+    strays = [messages.head(1).with_columns(pl.col("time").dt.replace(year=y), id=pl.lit(str(y))) for y in (2004, 2042)]
+    said = analyze(pl.concat([messages, *strays]))
+    assert "rest: 2, such as on 2004-06-01. The rest run from 2024-06-01 to 2024-06-01." in said
+
+
+def test_export_counts_the_skipped_rows_that_analyze_does():
+    messages = scored_stream(days=1)
+    analyze(pl.concat([messages, messages.head(3), messages.tail(2).with_columns(toxicity=0.5)]), out="batch")
+    assert "Skipped 5" in spillover("ingest", "file", "messages.csv")
+    spillover("export", "--out", "out")
+    assert manifest()["skipped"] == {"repeat": 3, "replaced by a later row with its id": 2}
+    assert_same_results("batch", "out")

@@ -1,4 +1,5 @@
 import csv
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
@@ -40,3 +41,15 @@ def test_failure_midway_leaves_the_earlier_result(monkeypatch):
     Path("out.csv").write_text("earlier")
     assert "line 5" in spillover("score", "in.csv", "--out", "out.csv", code=1)
     assert Path("out.csv").read_text() == "earlier"
+
+
+def test_empty_toxicity_column_is_filled():
+    Path("in.csv").write_text(f"text,toxicity\n{CIVIL},\n{CIVIL},NA\n")
+    assert "scored: 2" in spillover("score", "in.csv", "--out", "out.csv")
+
+
+def test_parquet_columns_that_csv_lacks_become_text():
+    columns = {"text": [b"caf\xc3\xa9"], "toxicity": 0.1, "photo": [b"\xff"], "length": timedelta(seconds=90)}
+    pl.DataFrame(columns).write_parquet("in.parquet")
+    spillover("score", "in.parquet", "--out", "out.csv")
+    assert rows("out.csv") == [{"text": "café", "toxicity": "0.1", "photo": "\ufffd", "length": "PT1M30S"}]

@@ -12,19 +12,25 @@ import polars as pl
 
 from spillover.errors import SpilloverError
 from spillover.frames import Analysis, construct_names
-from spillover.ingest.files import read_files
+from spillover.ingest.files import expand, read_files
 from spillover.presentation.exports import write_results
+from spillover.presentation.files import replacing_together
 from spillover.progress import Progress
 from spillover.records import SUPPLIED, Channel, ConstructModel, Coverage, Input, Manifest, Network
 from spillover.runtime.analysis import analyse, toxicity_models
 from spillover.runtime.constructs import Constructed, add_constructs
 from spillover.runtime.scoring import Scoring
 from spillover.runtime.spread import open_spread
-from spillover.scoring.constructs import definitions
+from spillover.scoring.constructs import Vectors, definitions
 from spillover.settings import Settings
 from spillover.windowing.rule import bin_start, span
 
 MAX_PERIODS = 200
+_STRAY_GAP, _STRAY_SHARE = timedelta(days=365), 0.01
+_TABLES = {
+    *(f"{name}.csv" for name in ("edges", "leads", "evidence", "channels", "relays", "periods", "changes")),
+    *("windows.parquet", "messages.parquet"),
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,7 @@ class Periods:
 def analyze(
     paths: Sequence[Path], out: Path, periods: Periods, settings: Settings, progress: Progress
 ) -> tuple[Analysis, Manifest]:
+    _refuse_overwriting(paths, out)
     progress("Reading", 0, len(paths))
     read, inputs = read_files(paths, settings.input, settings.estimation.signal)
     messages = read.messages
@@ -82,6 +89,12 @@ def export(out: Path, periods: Periods, settings: Settings, progress: Progress) 
     return _conclude(constructed, inputs, out, cuts, settings, progress, directory, coverage)
 
 
+def _refuse_overwriting(paths: Sequence[Path], out: Path) -> None:
+    results = {out.resolve() / name for name in _TABLES}
+    if lost := next((path for path in expand(paths) if path.resolve() in results), None):
+        raise SpilloverError(f"The results would be written over {lost}, which is an input. Choose another --out.")
+
+
 def refuse_mixed_scores(messages: pl.DataFrame) -> None:
     supplied = pl.col("model").eq_missing(SUPPLIED)
     mixed = messages.group_by("channel").agg(mixed=supplied.any() & ~supplied.all()).filter("mixed")["channel"]
@@ -97,11 +110,14 @@ def _prepare(messages: pl.DataFrame, out: Path, periods: Periods, settings: Sett
     signals += definitions.construct_names(settings.constructs) if settings.constructs.enabled else ()
     if settings.estimation.signal not in signals:
         raise SpilloverError(
-            f'There is no signal "{settings.estimation.signal}". Name a column of the input, '
-            f"or one of {', '.join(dict.fromkeys(signals))}."
+            f'There is no signal "{settings.estimation.signal}". Choose from {", ".join(dict.fromkeys(signals))}. '
+            "`analyze` also takes a column of numbers in its input."
         )
     cuts = periods.cuts(*span(messages))
-    out.mkdir(parents=True, exist_ok=True)
+    if settings.constructs.enabled and settings.constructs.model:
+        Vectors.load(settings.constructs.model)
+    with replacing_together(out):
+        pass  # Fails now if the folder cannot be written.
     return cuts
 
 
@@ -125,7 +141,7 @@ def _conclude(
             *span(messages),
             settings,
             spread,
-            construct_model=constructed.version,
+            construct_model=None if signal in constructed.supplied else constructed.version,
             directory=directory,
             coverage=coverage,
             cuts=cuts,
@@ -168,5 +184,20 @@ def _manifest(analysis: Analysis, constructed: Constructed, inputs: Sequence[Inp
         seed=settings.estimation.seed,
         start=analysis.network.start,
         end=analysis.network.end,
-        notes=constructed.notes,
+        notes=(*constructed.notes, *_stray_dates(analysis.messages["time"])),
     )
+
+
+def _stray_dates(times: pl.Series) -> list[str]:
+    """A warning if a year of silence parts a few messages from the rest. `times` are in order."""
+    few = _STRAY_SHARE * len(times)
+    gaps = (times.diff() > _STRAY_GAP).arg_true()
+    first = max((at for at in gaps if at <= few), default=0)
+    stop = min((at for at in gaps if len(times) - at <= few), default=len(times))
+    if not (strays := first + len(times) - stop):
+        return []
+    return [
+        f"Messages dated over a year from the rest: {strays:,}, such as on {times[0 if first else -1]:%Y-%m-%d}. "
+        f"The rest run from {times[first]:%Y-%m-%d} to {times[stop - 1]:%Y-%m-%d}. If those dates are wrong, remove "
+        "their rows: they stretch the charts and the span that is tested."
+    ]

@@ -18,6 +18,8 @@ class Constructed:
     messages: pl.DataFrame
     version: str | None = None
     notes: tuple[str, ...] = ()
+    supplied: tuple[str, ...] = ()
+    """The columns that came with the input, which `version` did not make."""
 
 
 def usable_constructs(vectors: Vectors, settings: ConstructSettings) -> tuple[ConstructScorer | None, tuple[str, ...]]:
@@ -58,4 +60,4 @@ def add_constructs(messages: pl.DataFrame, settings: Settings, progress: Progres
     if scorer is None:
         return Constructed(messages, notes=faults)
     fresh = (column for column in scorer.score(texts) if column.name not in messages.columns)
-    return Constructed(messages.with_columns(fresh), scorer.version, faults)
+    return Constructed(messages.with_columns(fresh), scorer.version, faults, tuple(messages.columns))

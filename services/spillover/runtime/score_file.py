@@ -30,21 +30,37 @@ def score_files(
 
         constructs = ConstructScorer(Vectors.load(settings.constructs.model), settings.constructs)
     files = expand(paths)
-    out.parent.mkdir(parents=True, exist_ok=True)
+    keeping = not replace and any(_has_toxicity(Table(path, settings.input)) for path in files)
     with replacing(out) as partial, partial.open("wb") as file:
         for table, rows in _batches(files, settings, outcomes):
             texts = table.text(rows[table.roles["text"]])
-            if "toxicity" in table.roles and not replace:
+            if keeping:
                 outcomes[KEPT] += len(rows)
             else:
                 scores = scoring.texts(texts)
                 outcomes.update(scores["unscored"].fill_null("scored"))
                 rows = _with_scores(rows.drop(table.roles.get("toxicity", [])), scores)
             if constructs:
-                rows = rows.with_columns(constructs.score(texts))
+                rows = (rows if replace else _set_aside(rows, constructs.names)).with_columns(constructs.score(texts))
             write_csv(rows, file, header=not file.tell())
             progress(TASK, outcomes.total(), None)
     return outcomes
+
+
+def _has_toxicity(table: Table) -> bool:
+    """A column without a number in it is waiting to be filled."""
+    name = table.roles.get("toxicity")
+    return name is not None and any(table.text(batch[name]).str.contains(r"\d").any() for batch in table.batches)
+
+
+def _set_aside(rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """The user's own `hate` column may hold labels, so it becomes `input_hate`."""
+    for name in set(names).intersection(rows.columns):
+        aside = name
+        while aside in rows.columns:
+            aside = f"input_{aside}"
+        rows = rows.rename({name: aside})
+    return rows
 
 
 def _batches(files: Sequence[Path], settings: Settings, outcomes: Counter[str]) -> Iterator[tuple[Table, pl.DataFrame]]:
@@ -55,8 +71,9 @@ def _batches(files: Sequence[Path], settings: Settings, outcomes: Counter[str]) 
         if set(table.header) != set(header):
             raise SpilloverError(f"{table.path} and {files[0]} have different columns. Score them one at a time.")
         for batch in table.batches:
-            rows = batch.select(
-                table.text(batch[name]) if batch[name].dtype.is_nested() else batch[name] for name in header
+            rows = pl.DataFrame(
+                table.text(column) if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration) else column
+                for column in batch[header]
             )
             yield from ((table, rows.slice(at, _ROWS)) for at in range(0, len(rows) or 1, _ROWS))
         outcomes.update({f"left out, {reason}": count for reason, count in table.skipped.items()})

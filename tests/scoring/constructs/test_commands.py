@@ -133,3 +133,16 @@ def test_pages_draw_their_charts_and_show_names_as_text(stream, chromium):
         assert MARKUP in tab.locator(".legendtext").all_text_contents()
         assert "Election day" in tab.locator(".plot").text_content()
     assert not faults
+
+
+def test_score_keeps_a_label_column_that_has_a_construct_s_name(stream):
+    Path("rated.csv").write_text("text,toxicity,hate\nhate,0.5,yes\n")
+    spillover("score", "rated.csv", "--out", "scored.csv", "--constructs", "model")
+    scored = pl.read_csv("scored.csv").row(0, named=True)
+    assert (scored["input_hate"], scored["hate"] > 0.5) == ("yes", True)
+
+
+def test_unwritable_model_folder_is_refused_before_training(stream):
+    said = spillover("constructs", "train", "messages.csv", "--out", "messages.csv/model", code=1)
+    assert "Could not write" in said
+    assert "Training" not in said
