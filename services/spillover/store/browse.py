@@ -1,6 +1,6 @@
-"""The few messages that a page shows, each found through an index."""
+"""Looking messages up, for a page or a collector, without reading them all into a frame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 import polars as pl
@@ -15,7 +15,7 @@ from spillover.store.database import as_table, select_frame
 from spillover.store.tables import construct_scores, erased, messages, series
 
 _KEYS = pl.Schema({"channel": pl.String, "id": pl.String})
-_SCORES = pl.Schema({"channel": pl.String, "time": TIME, "toxicity": pl.Float64, "scores": pl.String})
+_SCORES = pl.Schema({"channel": pl.String(), "time": TIME, "toxicity": pl.Float64(), "scores": pl.String()})
 
 
 def cited(connection: sa.Connection, keys: Sequence[tuple[str, str]]) -> pl.DataFrame:
@@ -62,6 +62,11 @@ def between(
         return found.drop("scores")
     constructs = pl.col("scores").str.json_decode(pl.Struct(dict.fromkeys(model.names, pl.Float64)))
     return found.select(pl.exclude("scores"), constructs.struct.unnest())
+
+
+def keys(connection: sa.Connection, platform: str) -> Iterator[tuple[str, str]]:
+    """The channel and id of each of the platform's messages."""
+    yield from connection.execute(sa.select(messages.c.channel, messages.c.id).filter_by(platform=platform))
 
 
 def forgotten(connection: sa.Connection) -> frozenset[str]:

@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-import sqlalchemy as sa
-
 from spillover.frames import Delivery, to_frame
 from spillover.progress import Progress
 from spillover.records import Channel, Coverage, Deletion, Message
 from spillover.runtime.sinks import Sink, open_sink
 from spillover.settings import Settings
-from spillover.store import Store, documents, tables
+from spillover.store import Store, browse, documents
 from spillover.store.documents import R
 
 Period = tuple[datetime, datetime]
@@ -59,10 +57,8 @@ class Ledger:
         return record
 
     def keys(self, platform: str) -> Iterator[tuple[str, str]]:
-        """The channel and id of each of the platform's stored messages."""
-        messages = tables.messages
         with self._store.reading() as connection:
-            yield from connection.execute(sa.select(messages.c.channel, messages.c.id).filter_by(platform=platform))
+            yield from browse.keys(connection, platform)
 
 
 @contextmanager
