@@ -1,11 +1,13 @@
 """What the collectors' tests share."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import polars as pl
 
 from spillover.records import CollectorHealth
+from spillover.runtime.collectors.x.spend import PostsRead
 from spillover.settings import load_settings
 from spillover.store import Store, channels, documents, messages
 
@@ -58,6 +60,15 @@ def covered(channel):
 
 def health(platform):
     return read(documents.get, CollectorHealth, platform)
+
+
+def faults(said):
+    """The entries that a run with --once reported."""
+    return set(re.findall("^Error: (.+?): ", said, re.MULTILINE))
+
+
+def posts_paid():
+    return read(documents.get, PostsRead).count
 
 
 def run_for(collector, time, period):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.collectors import killed
-from tests.collectors.harness import MINUTE, NOW, covered, health, stored, watch
+from tests.collectors.harness import MINUTE, NOW, covered, posts_paid, stored, watch
 from tests.support import spillover
 
 
@@ -25,4 +25,4 @@ def test_kill_9_on_either_side_of_a_write_loses_and_repeats_nothing(x, telegram,
     spillover("ingest", platform, "--once")
     assert stored("id") == expected
     assert len(covered(channel)) == 1
-    assert platform != "x" or health("x").read_today >= len(x.served)
+    assert platform != "x" or posts_paid() >= len(x.served)

@@ -10,7 +10,20 @@ from spillover.runtime.collectors import service, watchlist
 from spillover.runtime.collectors.telegram.collector import TelegramCollector
 from spillover.settings import load_settings
 from spillover.store import channels
-from tests.collectors.harness import DAY, HOUR, MINUTE, NOW, SECOND, covered, health, read, run_for, stored, watch
+from tests.collectors.harness import (
+    DAY,
+    HOUR,
+    MINUTE,
+    NOW,
+    SECOND,
+    covered,
+    faults,
+    health,
+    read,
+    run_for,
+    stored,
+    watch,
+)
 from tests.support import spillover
 
 
@@ -217,9 +230,9 @@ def test_bad_entries_do_not_stop_the_others_and_the_check_names_them(telegram, n
     watch(*({"telegram": name} for name in ("closed", "nobody", "t.me/+invite", "-1000000000999", "news")))
     telegram.add(999, None)
     expected = posts(news, 2)
-    once(code=1)
+    said = once(code=1)
     assert stored("id") == expected
-    assert set(health("telegram").faults) == {"closed", "nobody", "t.me/+invite", "-1000000000999"}
+    assert faults(said) == {"closed", "nobody", "t.me/+invite", "-1000000000999"}
     news.name = "renamed"
     lines = spillover("check", code=1).splitlines()
     meanings = ["Watcher", "private", "Nothing on Telegram", "joining", "public name", "@renamed"]

@@ -8,7 +8,7 @@ from spillover.runtime.collectors.x.collector import XCollector
 from spillover.settings import load_settings
 from tests.collectors.harness import DAY, HOUR, MINUTE, NOW, SECOND, covered, health, run_for, stored, watch
 from tests.collectors.x_server import HANG_UP
-from tests.support import eventually
+from tests.support import eventually, spillover
 
 
 @pytest.fixture
@@ -146,6 +146,41 @@ def test_health_is_reported_through_a_long_wait_for_credit(x, time, start):
     assert time.now - health("x").reported < MINUTE
     assert "no credit" in health("x").faults["x"]
     assert (health("x").succeeded, covered("vote")) == (None, [])
+    run_for(collector, time, 6 * MINUTE)
+    assert health("x").faults == {}
+
+
+def test_a_single_run_leaves_no_health_and_hides_no_live_collectors_fault(x, time, start):
+    spillover("ingest", "x", "--once")
+    assert health("x") is None
+    x.forbidden = {"stream"}
+    watch({"query": "(broken"})
+    run_for(start(), time, MINUTE)
+    live = health("x")
+    time.now += HOUR
+    spillover("ingest", "x", "--query", "vote", "--once")
+    assert (health("x"), list(live.faults)) == (live, ["(broken"])
+
+
+def test_retired_collector_is_not_expected_until_it_runs_again(x, time, start):
+    x.forbidden = {"stream"}
+    expected = [x.post("vote", NOW - MINUTE)]
+    run_for(collector := start(), time, MINUTE)
+    periods = covered("vote")
+    assert "none to retire" in spillover("retire", "telegram", code=1)
+    spillover("retire", "x")
+    assert (health("x"), stored("id"), covered("vote")) == (None, expected, periods)
+    run_for(collector, time, 20 * SECOND)
+    assert health("x").watched == 1
+
+
+def test_failed_compliance_job_is_a_fault_until_another_succeeds(x, time, start):
+    x.forbidden, x.job_status = {"stream"}, "failed"
+    x.post("vote", NOW - MINUTE)
+    run_for(collector := start(), time, 11 * MINUTE)
+    assert "not being erased" in health("x").faults["deletions"]
+    x.job_status = "complete"
+    time.now += DAY
     run_for(collector, time, 6 * MINUTE)
     assert health("x").faults == {}
 

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from tests.collectors.harness import DAY, HOUR, MINUTE, NOW, SECOND, covered, health, stored, watch
+from tests.collectors.harness import DAY, HOUR, MINUTE, NOW, SECOND, covered, faults, posts_paid, stored, watch
 from tests.collectors.x_server import HANG_UP, TOKEN
 from tests.support import spillover
 
@@ -24,7 +24,13 @@ def test_each_post_is_stored_and_paid_for_once_across_pages_and_runs(x, time):
     once()
     assert stored("id") == first + second == sorted(x.served)
     assert {path for _, path, _ in x.requests} == {"/2/tweets/search/recent"}
-    assert health("x").read_today == 380
+    assert posts_paid() == 380
+
+
+def test_half_an_emoji_does_not_stop_the_collector(x):
+    x.post("vote \ud83d… 🗳", NOW - HOUR)
+    once()
+    assert stored("text") == ["vote ?… 🗳"]
 
 
 def test_texts_are_whole_and_keep_their_origin(x):
@@ -81,7 +87,7 @@ def test_setback_between_pages_is_waited_out(x, setback, seconds):
     once()
     assert stored("id") == expected
     assert seconds <= (x.searches[2][0] - x.searches[1][0]).total_seconds() <= seconds + 2
-    assert health("x").read_today == 150
+    assert posts_paid() == 150
 
 
 def test_429_without_headers_doubles_its_wait(x):
@@ -185,7 +191,7 @@ def test_daily_cap_holds_across_runs_and_the_rest_comes_next_day(x, time, monkey
     monkeypatch.setenv("SPILLOVER_X__DAILY_CAP", "125")
     for _ in range(2):
         assert "SPILLOVER_X__DAILY_CAP" in once()
-    assert (len(x.served), health("x").read_today, health("x").daily_cap) == (125, 125, 125)
+    assert (len(x.served), posts_paid()) == (125, 125)
     time.now += DAY
     once()
     assert stored("id") == expected
@@ -219,9 +225,9 @@ def test_bad_entries_do_not_stop_the_others_and_the_check_names_them(x):
     x.users = {"7": {"username": "open"}, "8": {"username": "shy", "protected": True}}
     expected = x.post("hello", NOW - HOUR)
     watch({"account": "@nobody"}, {"query": "(broken"}, {"account": "shy"}, {"account": "https://x.com/open"})
-    spillover("ingest", "x", "--once", code=1)
+    said = spillover("ingest", "x", "--once", code=1)
     assert stored("channel", "id") == [("7", expected)]
-    assert set(health("x").faults) == {"@nobody", "(broken", "shy"}
+    assert faults(said) == {"@nobody", "(broken", "shy"}
     assert covered("8") == []
     lines = spillover("check", code=1).splitlines()
     assert [line.split()[0] for line in lines] == ["ok", "FAILED", "FAILED", "FAILED", "ok"]

@@ -27,6 +27,7 @@ class XServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.clock, self.url = clock, f"http://127.0.0.1:{self.server_port}"
         self.posts, self.users, self.rules, self.deleted = [], {}, [], {}
+        self.job_status = "complete"
         self.requests, self.served, self.uploaded, self.upload_headers = [], [], [], None
         self.forbidden, self.stream, self.connections = set(), None, 0
         self.script = {}
@@ -104,7 +105,7 @@ class XServer(ThreadingHTTPServer):
             return 200, {"data": found if "ids" in query else found[0]} if found else {
                 "errors": [{"title": "Not Found"}]
             }
-        job = {"id": "1", "status": "complete", "upload_url": f"{self.url}/up", "download_url": f"{self.url}/down"}
+        job = {"id": "1", "status": self.job_status, "upload_url": f"{self.url}/up", "download_url": f"{self.url}/down"}
         return 200, {"data": job}
 
 

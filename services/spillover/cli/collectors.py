@@ -1,6 +1,8 @@
-"""Commands that set the collectors up."""
+"""Commands that set the collectors up, and retire them."""
 
-from typer import Exit, Typer, prompt
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Typer, prompt
 
 from spillover.cli.terminal import say
 
@@ -36,3 +38,13 @@ def check() -> None:
         say(f"{'ok    ' if finding.good else 'FAILED'}  {finding.subject}: {finding.text}")
         good &= finding.good
     raise Exit(0 if good else 1)
+
+
+@app.command()
+def retire(platform: Annotated[Literal["telegram", "x"], Argument(help="Whose collector")]) -> None:
+    """Stop expecting a collector that you have stopped for good. Its messages and cursors are kept."""
+    from spillover.runtime.collectors import retirement
+    from spillover.settings import load_settings
+
+    retirement.retire(load_settings(), platform)
+    say(f"The {platform} collector is no longer expected. If it is still running, or starts again, it is once more.")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from spillover.ingest.setbacks import UnavailableError
 from spillover.ingest.x.api import Client
 
 
@@ -15,12 +16,12 @@ def submit(client: Client, ids: Iterable[str]) -> str:
 
 
 def deleted(client: Client, job_id: str) -> set[str] | None:
-    """The posts that the job found deleted, or `None` while it runs. A job that failed found none."""
+    """The posts that the job found deleted, or `None` while it runs."""
     job = client.get_compliance_job(job_id).get("data", {})
     if job.get("status") in {"created", "in_progress"}:
         return None
     if job.get("status") != "complete":
-        return set()
+        raise UnavailableError("X's compliance job failed. Another starts within a day.")
     events = map(json.loads, client.session.get(job["download_url"]).content.splitlines())
     # The other reasons, such as a suspension, can be undone, and an erasure cannot.
     return {str(event["id"]) for event in events if event.get("reason") == "deleted"}

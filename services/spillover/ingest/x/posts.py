@@ -78,7 +78,8 @@ def _first_id(post: Post) -> str:
 
 def _text(post: Post) -> str | None:
     text = (post.get("note_tweet") or {}).get("text") or post.get("text")
-    return unescape(text) if text else None
+    # JSON can hold half of an emoji, as where a text was cut. UTF-8 cannot.
+    return unescape(text).encode(errors="replace").decode() if text else None
 
 
 def _retweeted_account(post: Post) -> str | None:

@@ -129,7 +129,6 @@ class Collector(ABC):
         """For ever, or with `once` until every entry is caught up or has failed."""
         while self.turn():
             pass
-        self.ledger.put(self.health(self.job.clock()), self.platform)
         return self.outcome
 
     def turn(self) -> bool:
@@ -138,7 +137,9 @@ class Collector(ABC):
         if now >= self._housekeeping:
             self._housekeeping = now + _HOUSEKEEPING
             self._follow_watchlist()
-            self.ledger.put(self.health(now), self.platform)
+            # A run that is meant to end must neither be missed afterwards, nor speak for a live collector.
+            if not self.job.once:
+                self.ledger.put(self.health(now), self.platform)
         if now < self.backoff.until:
             self.idle(min(self.backoff.until - now, _HOUSEKEEPING).total_seconds())
         elif not self._attempt(now):
