@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -6,9 +7,10 @@ import pytest
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
+from spillover.frames import to_frame
 from spillover.presentation import metrics
 from spillover.presentation.snapshots import Snapshots
-from spillover.records import CollectorHealth
+from spillover.records import Channel, CollectorHealth, Outage
 from spillover.settings import Election
 from tests.presentation.made import MARKUP, View, analysis_of, at, edge, messages_of, usual
 from tests.presentation.served import alert, labelled
@@ -118,6 +120,15 @@ def test_collectors_and_elections_go_by_the_systems_clock():
     found = {name.removeprefix("spillover_collector_"): value for (name, *of), value in series.items() if of == ["x"]}
     assert found == {"report_age_seconds": 600, "watched": 3, "faults": 1}
     assert [series["spillover_election_active", name] for name in days] == [1, 0]
+
+
+def test_channel_counts_as_uncollected_until_it_leaves_the_span():
+    analysis = analysis_of(messages_of([("imported", 0, 0.2), ("fine", 595, 0.2)]))
+    stopped = {"imported": 0, "quiet": 300, "fine": 590, "given up long ago": 0}
+    outages = to_frame([Outage(channel=name, start=at(since), end=at(600)) for name, since in stopped.items()], Outage)
+    directory = {name: Channel(platform="x", channel=name) for name in stopped}
+    series = scrape(Snapshots(View(replace(analysis, outages=outages, directory=directory))))
+    assert series["spillover_network_uncollected_channels",] == 2
 
 
 def test_both_ends_of_every_exported_edge_have_a_label(monkeypatch):

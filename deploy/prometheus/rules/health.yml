@@ -57,14 +57,17 @@ groups:
           runbook: docs/runbook.md#spilloverunscoredshare
 
       - alert: SpilloverBudgetLow
-        expr: max by (platform) (spillover_collector_read_today / spillover_collector_daily_cap) >= 0.8 < 1
+        expr: >-
+          max by (platform) (spillover_collector_read_today / spillover_collector_daily_cap) >= 0.8
+          and min by (platform) (spillover_collector_daily_cap - spillover_collector_read_today) >= 10
         labels: { severity: warning }
         annotations:
           summary: The {{ $labels.platform }} collector has read four fifths of today's cap
           runbook: docs/runbook.md#spilloverbudgetlow
 
       - alert: SpilloverBudgetSpent
-        expr: max by (platform) (spillover_collector_read_today / spillover_collector_daily_cap) >= 1
+        # X's smallest page is 10 posts, so the collector stops once fewer are left.
+        expr: min by (platform) (spillover_collector_daily_cap - spillover_collector_read_today) < 10
         labels: { severity: critical }
         annotations:
           summary: The {{ $labels.platform }} collector has reached its cap, and reads nothing until midnight UTC

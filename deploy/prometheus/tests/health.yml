@@ -147,12 +147,13 @@ tests:
               summary: The x collector has read four fifths of today's cap
               runbook: docs/runbook.md#spilloverbudgetlow
 
-  - name: the budget runs out
+  - name: the budget runs out, less than a page short of the cap
     interval: 1m
     input_series:
-      - { series: 'spillover_collector_read_today{platform="x"}', values: 0+100x20 }
+      - { series: 'spillover_collector_read_today{platform="x"}', values: 0+100x18 1990 1991 }
       - { series: 'spillover_collector_daily_cap{platform="x"}', values: 2000x20 }
     alert_rule_test:
+      - { eval_time: 20m, alertname: SpilloverBudgetLow, exp_alerts: [] }
       - { eval_time: 19m, alertname: SpilloverBudgetSpent, exp_alerts: [] }
       - eval_time: 20m
         alertname: SpilloverBudgetSpent

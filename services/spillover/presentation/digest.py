@@ -56,8 +56,9 @@ class Digest:
 
     @cached_property
     def uncollected(self) -> int:
-        """Channels that are in an outage at the end of the span."""
-        return len(self.outages.filter(pl.col("end") >= self.network.end))
+        """Channels that are in an outage at the end of the span, less those that were given up before it began."""
+        in_span = (pl.col("start") > self.network.start) | pl.col("channel").is_in(list(self.channels))
+        return len(self.outages.filter(in_span, pl.col("end") >= self.network.end))
 
     @cached_property
     def bands(self) -> list[Band]:

@@ -15,6 +15,8 @@ State = Literal["live", "waiting", "incomplete", "stale", "failing"]
 STALE_AFTER = timedelta(hours=1)
 SILENT_AFTER = timedelta(minutes=20)
 """Quiet channels are polled only every quarter of an hour."""
+_SMALLEST_PAGE = 10
+"""Of X's posts. The collector stops once fewer are left under its cap."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,15 @@ class Health:
     def collectors(self) -> tuple[CollectorHealth, ...]:
         return self.status.collectors if self.status else ()
 
+    def silent(self, collector: CollectorHealth) -> bool:
+        return (self.age(collector.reported) or timedelta()) > SILENT_AFTER
+
     def fault(self, collector: CollectorHealth) -> str | None:
         """Why it may be missing messages now, to follow its name."""
         reported, answered = self.age(collector.reported), self.age(collector.succeeded)
-        if reported and reported > SILENT_AFTER:
+        if reported and self.silent(collector):
             return f"has been silent for {wording.duration(reported)}"
-        if collector.daily_cap and (collector.read_today or 0) >= collector.daily_cap:
+        if collector.daily_cap and collector.daily_cap - (collector.read_today or 0) < _SMALLEST_PAGE:
             return f"has reached its cap of {wording.counted(collector.daily_cap, 'post')} a day"
         if answered is None:
             return "has had no answer from its platform yet"

@@ -192,6 +192,8 @@ NETWORK: Sequence[Metric[Digest]] = (
     Metric("spillover_network_info", "What made the network; always 1", ("method", "signal", "models"), _made_by),
     _whole("network_end_timestamp_seconds", "The end of the network's span", lambda d: d.network.end.timestamp()),
     _whole("network_channels", "Channels with a message in the span", lambda d: len(d.channels)),
+    _whole("network_uncollected_channels", "Channels that no collector has covered for the span's last 20 minutes",
+           lambda d: d.uncollected),
     _whole("network_tested_channels", "Channels into which an edge could have been found", lambda d: d.tested),
     _whole("network_edges", "Established edges, if any channel could be tested",
            lambda d: len(d.edges) if d.tested or d.edges else None),
