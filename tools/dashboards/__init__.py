@@ -20,4 +20,12 @@ def _encoded(builder: Dashboard) -> str:
     # The SDK's default would fold the links away into a menu.
     for control in (*board.links, *board.annotations.list_val):
         control.placement = None
+    # It also writes fields that the schema of Grafana 12.2 lacks.
+    for variable in board.templating.list_val:
+        variable.auto = variable.auto_count = variable.auto_min = None
+    for panel in board.panels:
+        if panel.type_val == "table":
+            panel.options.footer = None
+            for link in panel.field_config.defaults.links:
+                link.placement = None
     return JSONEncoder(sort_keys=True, indent=2, ensure_ascii=False).encode(board) + "\n"

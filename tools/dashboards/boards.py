@@ -141,6 +141,10 @@ def election() -> Dashboard:
 def pipeline() -> Dashboard:
     latency = 'sum by (stage, le) (rate(spillover_worker_latency_seconds_bucket{lane="live"}[$__rate_interval]))'
     budget = "max by (platform) (spillover_collector_read_today / spillover_collector_daily_cap)"
+    unread = {
+        "{{platform}} faults": "max by (platform) (spillover_collector_faults)",
+        "not being collected": "max(spillover_network_uncollected_channels)",
+    }
     done = "sum by (stage, lane) (rate(spillover_worker_messages_total[$__rate_interval]))"
     return _with(
         board("pipeline", "Pipeline health", "6h"),
@@ -156,7 +160,7 @@ def pipeline() -> Dashboard:
             "s",
             8,
         ),
-        chart("Unreadable channels", {"{{platform}}": "max by (platform) (spillover_collector_faults)"}, width=8),
+        chart("Unreadable channels", unread, width=8),
         chart("Daily budget spent", {"{{platform}}": budget}, "percentunit", 8),
         chart("Messages a second", {"{{stage}} {{lane}}": done}, width=8),
         chart(

@@ -85,6 +85,7 @@ def listing(title: str, expr: str, value: str | None, to: dashboard.DashboardLin
         .with_target(_rows(f"sort_desc({expr})"))
         .with_transformation(model.DataTransformerConfig(id_val="organize", options=columns))
         .data_links([to])
+        .cell_options(looks.TableAutoCellOptions())
         .span(width)
         .height(8)
     )
