@@ -27,6 +27,7 @@ from benchmarks.scenarios import (
     read_scored,
     series_of,
     simulate,
+    surges,
 )
 from spillover.estimation.calibrated import find_edges
 from spillover.settings import EstimationSettings
@@ -54,6 +55,7 @@ def edge_free(streams: dict[str, pl.DataFrame]) -> Iterator[Case]:
         yield f"{name}, day-shifted, whole span", 20, lambda rng, s=stream: Scenario(day_shifted(s, rng))
     for name, (runs, world) in WORLDS.items():
         yield f"Simulated: {name}", runs, lambda rng, w=world: Scenario(simulate(w, rng))
+    yield "Simulated: one outburst in every third channel", 20, partial(surges, SMALL)
 
 
 def with_edges(streams: dict[str, pl.DataFrame]) -> Iterator[Case]:
@@ -117,9 +119,7 @@ def main() -> None:
         precision = f"{right / (right + false):.2f}" if right + false else "none found"
         print(f"| {case[0]} | {len(counts)} | {precision} | {right / true:.2f} |", flush=True)
 
-    print(
-        "\n| Text and forwards withheld | Edges | Forwarding pairs | Of them in the top 30 leads | By chance |"
-    )
+    print("\n| Text and forwards withheld | Edges | Forwarding pairs | Of them in the top 30 leads | By chance |")
     print("|---|--:|--:|--:|--:|")
     for name, stream in streams.items():
         series, pairs = series_of(stream.drop("origin")), forwarding(stream)

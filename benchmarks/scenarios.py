@@ -171,6 +171,25 @@ def simulate(world: World, rng: np.random.Generator) -> pl.DataFrame:
     return pl.concat(frames).with_columns(pl.col("time").cast(TIME), id=pl.int_range(pl.len()).cast(pl.String))
 
 
+def surges(world: World, rng: np.random.Generator) -> Scenario:
+    """No edge, but every third channel has one outburst: 60 messages in two hours, all among its most toxic."""
+    messages = simulate(world, rng)
+    bursts = [
+        pl.DataFrame(
+            {
+                "channel": channel,
+                "id": [f"surge{number}" for number in range(60)],
+                "time": int(START.timestamp()) * 10**6
+                + rng.integers((world.days - 1) * DAY_US)
+                + rng.integers(24 * BIN_US, size=60),
+                "toxicity": np.quantile(messages.filter(channel=channel)["toxicity"], rng.uniform(0.8, 1, 60)),
+            }
+        ).cast({"time": TIME})
+        for channel in busiest(messages)[::3]
+    ]
+    return Scenario(pl.concat([messages, *bursts], how="diagonal_relaxed"))
+
+
 def motifs(world: World, rng: np.random.Generator) -> Scenario:
     """In every 8 channels: a chain of three, a source of two, and a two-way pair."""
     messages = simulate(world, rng)

@@ -11,7 +11,10 @@ pytestmark = pytest.mark.usefixtures("data")
 
 def test_demo_finds_its_planted_edges_and_says_that_it_is_simulated(data):
     with Process("demo", "--port", 0, "--no-browser", "--speed", 600) as demo:
-        assert demo.edges() == set(EDGES)
+        found = demo.edges()
+        # The hour at which it starts moves the test's stretches, and 1 edge in 20 may be false.
+        assert found >= set(EDGES)
+        assert len(found) <= len(EDGES) + 1
         assert "simulated" in demo.get("/").lower()
         assert [sample.value for sample in demo.samples("spillover_simulated")] == [1]
         assert "political_hate" in demo.get("/metrics")

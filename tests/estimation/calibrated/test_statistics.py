@@ -57,7 +57,7 @@ def test_p_values_of_short_series_hold_in_both_tails(draw):
     for _ in range(100):
         vectors = getattr(rng, draw)(size=(1001, 60))
         vectors = (vectors - vectors.mean(axis=1, keepdims=True)).astype(np.float32)
-        z.append(fit(vectors[1:], vectors[0], np.arange(60) * 10, 1).z)
+        z.append(fit(vectors[1:], vectors[0], np.arange(60) * 10, (), 1).z)
     assert max((np.array(z) > 3.09).mean(), (np.array(z) < -3.09).mean()) < 0.0015
 
 
@@ -67,3 +67,11 @@ def test_q_values_are_benjamini_hochbergs_but_stricter_at_first():
     assert (q >= theirs).all()
     np.testing.assert_allclose(q[70:], theirs[70:], rtol=0.01)
     assert discovery.q_values(np.array([0.01, 50]))[0] == pytest.approx(0.03)
+
+
+def test_one_outburst_that_meets_a_raised_source_is_not_an_edge():
+    x, y = np.random.default_rng(0).normal(size=(2, 300)).astype(np.float32)
+    bins = np.concatenate([np.arange(276) * 12, 3400 + np.arange(24)])
+    x[-24:], y[-24:] = 2, y[-24:] / 4 + 2
+    assert fit(x[None], y, bins, (), 1).z[0] > 3.5
+    assert fit(x[None], y, bins, outbursts(y, bins), 1).z[0] < 2

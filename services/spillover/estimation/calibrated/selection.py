@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from spillover.estimation.calibrated.baseline import CERTAIN, Baseline, Controls
 from spillover.estimation.calibrated.loops import Floats, Ints, Singles
-from spillover.estimation.calibrated.significance import fit, price, squares
+from spillover.estimation.calibrated.significance import fit, outbursts, price, squares
 from spillover.estimation.calibrated.traces import Trace
 
 ADMIT = 0.001
@@ -99,6 +99,7 @@ class _Target:
         self.pairs: dict[int, Pair] = {}
         self._longest = np.array([trace.longest for trace in traces])
         self._budgets = np.array([trace.form.budget for trace in traces])
+        self._bursts = outbursts(self.base.level, self.base.bins)
         self._nearby: dict[int, Singles] = {}
         # (sources, traces + 1, rows), with the window first, a second time at its next lag.
         raw = np.empty((len(self.listed.sources), len(traces) + 1, len(self.base.bins)), np.float32)
@@ -123,7 +124,7 @@ class _Target:
         prices = price(z, self._links[places], self._longest, self._budgets)
         each, best = np.arange(len(places)), np.argmin(np.log(prices / (1 + np.abs(z))) - z**2 / 2, axis=1)
         lags = self.listed.lags[places, best]
-        found = fit(self._unmirrored(x[each, best], best, lags, others), y, self.base.bins, cost)
+        found = fit(self._unmirrored(x[each, best], best, lags, others), y, self.base.bins, self._bursts, cost)
         p = np.minimum(ndtr(-found.z * np.sign(z[each, best])) * prices[each, best], 1)
         for i, place in enumerate(places):
             source, raw = int(self.listed.sources[place]), self._raw[place, best[i]]

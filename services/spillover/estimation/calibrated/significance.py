@@ -1,6 +1,9 @@
 """The p-value of a pair: does any trace of the source predict what the target's baseline missed?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, owens_t
@@ -12,6 +15,8 @@ OPPOSING = 0.05
 """The share of the chance of error that is spent on targets that move against their source."""
 STRETCHES = (24, DAY)
 """Spans of bins within which rows may err together."""
+OUTBURST = 4
+"""SDs by which a target's level over four hours must stand out to be an outburst."""
 _NOTHING = 1e-4
 """Added to sums of squares, so that what rounding leaves of a vector counts as nothing."""
 
@@ -30,12 +35,18 @@ class Fit:
     """(sources, rows): each row's part of the evidence, positive where it favours a positive slope."""
 
 
+class Outbursts(NamedTuple):
+    rows: Ints
+    firsts: Ints
+    """Where each outburst begins among those rows."""
+
+
 def squares(vectors: Singles) -> Floats:
     """The sum of squares along the last axis."""
     return np.asarray(np.vecdot(vectors, vectors), np.float64) + _NOTHING
 
 
-def fit(x: Singles, y: Singles, bins: Ints, cost: float) -> Fit:
+def fit(x: Singles, y: Singles, bins: Ints, bursts: Sequence[Outbursts], cost: float) -> Fit:
     """`x` (sources, rows) and `y` are clear of controls that took `cost` degrees of freedom."""
     free, energy = max(1 - (cost + 1) / len(y), 1e-3), squares(y)
     terms = x * y
@@ -43,8 +54,12 @@ def fit(x: Singles, y: Singles, bins: Ints, cost: float) -> Fit:
     slope = total / size
     left = terms - slope[:, None].astype(np.float32) * x**2
     inflation = _together(left, bins)
+    # An outburst is one piece of evidence. `_together` cannot see that, since one stretch is never beyond its own SD.
+    episodes = reduce(
+        np.maximum, (_crossed(terms[:, rows], firsts).sum(axis=1) for rows, firsts in bursts), np.zeros(1)
+    )
     # Where rare high scores never met, the observed variance falls far short of the true one.
-    variance = np.maximum(observed * inflation, size * energy / len(y))
+    variance = np.maximum(observed * inflation + episodes, size * energy / len(y))
     return Fit(
         z=np.sign(total) * _flipped(terms, observed, np.abs(total) * np.sqrt(free / variance)),
         slope=slope,
@@ -67,13 +82,34 @@ def price(z: Floats, link: Floats, lags: Ints, budget: Floats) -> Floats:
 
 def _together(terms: Singles, bins: Ints) -> Floats:
     """By what factor the variance of a sum grows because nearby terms agree, beyond one SD of chance agreement."""
-    excess, squared = np.zeros(len(terms)), terms**2
+    excess = np.zeros(len(terms))
     for stretch in STRETCHES:
-        spans = bins // stretch
-        firsts = np.flatnonzero(np.append(True, spans[1:] != spans[:-1]))
-        crossed = np.add.reduceat(terms, firsts, axis=1) ** 2 - np.add.reduceat(squared, firsts, axis=1)
+        crossed = _crossed(terms, _firsts(bins, stretch))
         excess = np.maximum(excess, crossed.sum(axis=1) - np.sqrt(squares(crossed)))
     return 1 + excess / squares(terms)
+
+
+def outbursts(level: Singles, bins: Ints) -> list[Outbursts]:
+    """Where a target's level stands out for a few hours. Two grids, since an outburst may straddle two stretches."""
+    found = []
+    for shift in (0, STRETCHES[0]):
+        firsts = _firsts(bins + shift, 2 * STRETCHES[0])
+        lengths = np.diff(firsts, append=len(level))
+        odd = np.add.reduceat(level, firsts) ** 2 > OUTBURST**2 * lengths * (level @ level) / len(level)
+        if odd.any():
+            found.append(Outbursts(np.flatnonzero(np.repeat(odd, lengths)), np.cumsum(lengths[odd]) - lengths[odd]))
+    return found
+
+
+def _firsts(bins: Ints, stretch: int) -> Ints:
+    """The first row of each stretch that has any."""
+    spans = bins // stretch
+    return np.flatnonzero(np.append(True, spans[1:] != spans[:-1]))
+
+
+def _crossed(terms: Singles, firsts: Ints) -> Singles:
+    """(sources, stretches): the sum of the products of different terms, which is positive where they agree."""
+    return np.add.reduceat(terms, firsts, axis=1) ** 2 - np.add.reduceat(terms**2, firsts, axis=1)
 
 
 def _flipped(terms: Singles, variance: Floats, z: Floats) -> Floats:

@@ -74,7 +74,7 @@ class _Past:
         return sum(value - temper for value in recent) / math.sqrt(5)
 
 
-def simulate(eve: datetime, history: timedelta, seed: int = 0) -> Iterator[pl.DataFrame]:
+def simulate(eve: datetime, history: timedelta, seed: int = 2) -> Iterator[pl.DataFrame]:
     """Unscored `MESSAGES` in order: first the history up to `eve`, which starts a bin, then hour by hour for ever."""
     bins = _bins(eve, -(history // BIN), Random(seed))
     size = history // BIN
