@@ -1,6 +1,7 @@
 """The `spillover` command. Commands import what they need when they run, so that `--help` is quick."""
 
 import logging
+import signal
 import sys
 from typing import Annotated
 
@@ -35,6 +36,8 @@ def _options(
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    # So that a terminated command clears up its half-written files, as an interrupted one does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="spillover")
     except (SpilloverError, OSError) as error:

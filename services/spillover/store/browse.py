@@ -14,7 +14,7 @@ from spillover.store.changes import to_stored
 from spillover.store.database import as_table, select_frame
 from spillover.store.tables import construct_scores, erased, messages, series
 
-_KEYS = pl.Schema({"channel": pl.String, "id": pl.String})
+_KEYS = pl.Schema({"channel": pl.String(), "id": pl.String()})
 _SCORES = pl.Schema({"channel": pl.String(), "time": TIME, "toxicity": pl.Float64(), "scores": pl.String()})
 
 

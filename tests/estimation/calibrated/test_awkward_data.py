@@ -24,7 +24,7 @@ CHANNEL = pl.col("channel")
 @pytest.fixture(scope="module")
 def messages():
     rng = np.random.default_rng(0)
-    return plant(simulate(World(channels=8, days=21, inequality=0.2), rng), sorted(PLANTED), rng).messages
+    return plant(simulate(World(channels=8, days=21, inequality=0.2), rng), sorted(PLANTED), rng, 0.8).messages
 
 
 def find(messages, settings=SETTINGS, **options):

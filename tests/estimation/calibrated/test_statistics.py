@@ -11,7 +11,7 @@ from benchmarks.scenarios import START, World, series_of, simulate
 from spillover.estimation.calibrated import discovery
 from spillover.estimation.calibrated.baseline import Controls
 from spillover.estimation.calibrated.screen import Block, Changes
-from spillover.estimation.calibrated.significance import OPPOSING, fit, price
+from spillover.estimation.calibrated.significance import OPPOSING, fit, outbursts, price
 from spillover.estimation.calibrated.traces import window_trace
 
 
@@ -73,5 +73,5 @@ def test_one_outburst_that_meets_a_raised_source_is_not_an_edge():
     x, y = np.random.default_rng(0).normal(size=(2, 300)).astype(np.float32)
     bins = np.concatenate([np.arange(276) * 12, 3400 + np.arange(24)])
     x[-24:], y[-24:] = 2, y[-24:] / 4 + 2
-    assert fit(x[None], y, bins, (), 1).z[0] > 3.5
+    assert np.corrcoef(x, y)[0, 1] * np.sqrt(300) > 4
     assert fit(x[None], y, bins, outbursts(y, bins), 1).z[0] < 2

@@ -42,11 +42,14 @@ class Slices:
 
     def day_shifted(self, seed: int) -> "Slices | None":
         """Each channel moved round the span by its own number of whole days. `None` if the span is under two."""
-        days = self.count // _A_DAY
-        if days < 2:
+        # Only days that hold a slice: one stray date would otherwise scatter the channels over empty years.
+        _, day = np.unique(self.slice // _A_DAY, return_inverse=True)
+        days = int(day.max(initial=0)) + 1
+        if days < 2 or self.count < 2 * _A_DAY:
             return None
         shifts = np.random.default_rng(seed).permutation(max(days, self.channel.max(initial=0) + 1)) % days
-        return replace(self, slice=(self.slice + _A_DAY * shifts[self.channel]) % self.count)
+        moved = (day + shifts[self.channel]) % days * _A_DAY + self.slice % _A_DAY
+        return replace(self, count=days * _A_DAY, slice=moved)
 
 
 def cut(series: Series) -> Slices:
