@@ -50,8 +50,9 @@ def open_session(path: Path) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False
     options.log_severity_level = 3
-    # Without this, int8 sums overflow on x86 processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    # On x86 without VNNI, int8 sums overflow unless this slower kernel is used. Both give the same numbers.
+    has_vnni = "AVX512_ICL" in np.show_config(mode="dicts")["SIMD Extensions"].get("found", ())
+    options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni else "1")
     providers = [*gpus(), "CPUExecutionProvider"]
     # The fused kernel is five times slower than the two that it replaces.
     return onnxruntime.InferenceSession(path, options, providers, disabled_optimizers=["SkipLayerNormFusion"])
