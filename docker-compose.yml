@@ -19,6 +19,7 @@ x-environment: &environment
   SPILLOVER_PUBLIC_URL: ${SPILLOVER_PUBLIC_URL:-http://localhost:8750}
   # Unset, the services share the one that they make in /data.
   SPILLOVER_PSEUDONYM_KEY: ${SPILLOVER_PSEUDONYM_KEY:-}
+  SPILLOVER_ALERTS__NOTIFY: ${SPILLOVER_ALERTS__NOTIFY:-}
 
 x-spillover: &spillover
   <<: *service

@@ -8,6 +8,8 @@ from msgspec import Meta, Struct
 BIN = timedelta(minutes=5)
 MEMORY = timedelta(hours=24)
 """How long a message can stand in for a quiet channel."""
+STRAY_GAP = timedelta(days=365)
+"""A few messages that are further than this from all others are taken to be misdated."""
 TOXIC_ABOVE = 0.5
 SUPPLIED = "supplied"
 """The model version of scores that came with the input."""

@@ -1,9 +1,13 @@
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
 import pytest
 
+from spillover.frames import to_frame
+from spillover.records import Message
 from spillover.runtime import pipeline
+from spillover.runtime.scoring import Scoring
 from spillover.settings import load_settings
 from spillover.store import Store, messages
 from tests.support import spillover
@@ -50,3 +54,25 @@ def test_change_of_model_is_noticed_and_rescoring_resumes_without_mixing_version
     assert "Rescored 3 " in spillover("rescore")
     assert (scores("a"), scores("b")) == ([(0.9, None)] * 5, [(0.5, None)])
     spillover("ingest", "file", "new.csv")
+
+
+def test_score_whose_text_is_gone_survives_rescoring(monkeypatch):
+    Path("old.csv").write_text("channel,time,text\na,1718289000,soon gone\n")
+    use(monkeypatch, "old", 0.1)
+    spillover("ingest", "file", "old.csv")
+    with Store(load_settings()) as store, store.writing() as connection:
+        messages.drop_text(connection, datetime(2025, 1, 1, tzinfo=UTC))
+    for model, expected in [("new", (None, messages.TEXT_DROPPED)), ("old", (0.1, None))]:
+        use(monkeypatch, model, 0.9)
+        spillover("rescore")
+        assert scores("a") == [expected]
+
+
+def test_producers_own_model_is_not_taken_for_ours(monkeypatch):
+    theirs = Message(platform="forum", channel="b", id="1", time=datetime.now(UTC), text="hi", toxicity=0.5, model="x")
+    settings = load_settings()
+    with Store(settings) as store:
+        pipeline.Pipeline(store, settings, Scoring(settings)).put(to_frame([theirs], Message))
+    use(monkeypatch, "ours", 0.9)
+    assert "Rescored 0 " in spillover("rescore")
+    assert scores("b") == [(0.5, None)]

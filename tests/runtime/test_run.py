@@ -84,3 +84,7 @@ def test_late_edit_revises_its_windows():
 def test_export_without_a_store_says_what_to_do(data):
     assert "spillover ingest file" in spillover("export", "--out", "out", code=1)
     assert not (data / "spillover.sqlite").exists()
+
+
+def test_unknown_signal_is_refused_at_the_start():
+    assert 'no signal "joy"' in spillover("run", "--port", 0, "--once", "--signal", "joy", code=1)

@@ -77,8 +77,9 @@ def test_new_bin_is_estimated_at_once_and_a_late_message_after_a_rest(system):
     assert system.tick() == (3, END + BIN)
 
 
-def test_message_dated_years_ahead_does_not_advance_time(system):
-    system.post(START.replace(year=2150))
+@pytest.mark.parametrize("year", [2026, 2150])
+def test_message_dated_years_ahead_does_not_advance_time(system, year):
+    system.post(START.replace(year=year))
     system.seconds += 60
     assert system.tick()[1] == END
 

@@ -16,17 +16,17 @@ from spillover.ingest.files import expand, read_files
 from spillover.presentation.exports import write_results
 from spillover.presentation.files import replacing_together
 from spillover.progress import Progress
-from spillover.records import SUPPLIED, Channel, ConstructModel, Coverage, Input, Manifest, Network
+from spillover.records import STRAY_GAP, SUPPLIED, Channel, ConstructModel, Coverage, Input, Manifest, Network
 from spillover.runtime.analysis import analyse, toxicity_models
-from spillover.runtime.constructs import Constructed, add_constructs
+from spillover.runtime.constructs import Constructed, add_constructs, check_signal
 from spillover.runtime.scoring import Scoring
 from spillover.runtime.spread import open_spread
-from spillover.scoring.constructs import Vectors, definitions
+from spillover.scoring.constructs import Vectors
 from spillover.settings import Settings
 from spillover.windowing.rule import bin_start, span
 
 MAX_PERIODS = 200
-_STRAY_GAP, _STRAY_SHARE = timedelta(days=365), 0.01
+_STRAY_SHARE = 0.01
 _TABLES = {
     *(f"{name}.csv" for name in ("edges", "leads", "evidence", "channels", "relays", "periods", "changes")),
     *("windows.parquet", "messages.parquet"),
@@ -106,13 +106,7 @@ def refuse_mixed_scores(messages: pl.DataFrame) -> None:
 
 
 def _prepare(messages: pl.DataFrame, out: Path, periods: Periods, settings: Settings) -> list[datetime]:
-    signals = ["toxicity", *construct_names(messages)]
-    signals += definitions.construct_names(settings.constructs) if settings.constructs.enabled else ()
-    if settings.estimation.signal not in signals:
-        raise SpilloverError(
-            f'There is no signal "{settings.estimation.signal}". Choose from {", ".join(dict.fromkeys(signals))}. '
-            "`analyze` also takes a column of numbers in its input."
-        )
+    check_signal(settings, construct_names(messages))
     cuts = periods.cuts(*span(messages))
     if settings.constructs.enabled and settings.constructs.model:
         Vectors.load(settings.constructs.model)
@@ -191,7 +185,7 @@ def _manifest(analysis: Analysis, constructed: Constructed, inputs: Sequence[Inp
 def _stray_dates(times: pl.Series) -> list[str]:
     """A warning if a year of silence parts a few messages from the rest. `times` are in order."""
     few = _STRAY_SHARE * len(times)
-    gaps = (times.diff() > _STRAY_GAP).arg_true()
+    gaps = (times.diff() > STRAY_GAP).arg_true()
     first = max((at for at in gaps if at <= few), default=0)
     stop = min((at for at in gaps if len(times) - at <= few), default=len(times))
     if not (strays := first + len(times) - stop):

@@ -1,5 +1,6 @@
 """Construct scores for a whole batch, from a given model or from one trained on the batch itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -20,6 +21,16 @@ class Constructed:
     notes: tuple[str, ...] = ()
     supplied: tuple[str, ...] = ()
     """The columns that came with the input, which `version` did not make."""
+
+
+def check_signal(settings: Settings, columns: Sequence[str] = ()) -> None:
+    """Refuses a signal that neither the input's further `columns` nor any model could give."""
+    signals = ["toxicity", *columns, *(construct_names(settings.constructs) if settings.constructs.enabled else ())]
+    if settings.estimation.signal not in signals:
+        raise SpilloverError(
+            f'There is no signal "{settings.estimation.signal}". Choose from {", ".join(dict.fromkeys(signals))}. '
+            "`analyze` also takes a column of numbers in its input."
+        )
 
 
 def usable_constructs(vectors: Vectors, settings: ConstructSettings) -> tuple[ConstructScorer | None, tuple[str, ...]]:

@@ -12,6 +12,7 @@ from spillover.progress import Progress
 from spillover.records import Input, Network
 from spillover.runtime.alerts import Alerter
 from spillover.runtime.clock import Clock, fast_clock, wall_clock
+from spillover.runtime.constructs import check_signal
 from spillover.runtime.forgetting import retain
 from spillover.runtime.jobs import Schedule, StoppedError
 from spillover.runtime.pipeline import Pipeline, in_batches
@@ -35,6 +36,7 @@ class Live(View):
     _following, _follow_seconds = "Estimation", 0.25
 
     def __init__(self, store: Store, settings: Settings, spread: Spread, clock: Clock, *, simulated: bool) -> None:
+        check_signal(settings)
         super().__init__(store, settings, clock, simulated=simulated)
         self._spread = spread
         self._follower = self._ticker = Ticker(store, settings, self._spread_unless_stopped, clock)

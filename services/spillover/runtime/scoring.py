@@ -47,7 +47,8 @@ class Scoring:
         scored = messages.with_columns(
             language=pl.lit(None, pl.String),
             unscored=pl.when(missing).then(pl.lit(NOT_SUPPLIED)),
-            model=pl.when(~missing).then(pl.col("model").fill_null(SUPPLIED)).otherwise("model"),
+            # Whatever a producer calls its model, `rescore` must not take its scores for ours.
+            model=pl.when(~missing | pl.col("model").is_not_null()).then(pl.lit(SUPPLIED)),
         )
         if len(rows := scored["model"].is_null().arg_true()):
             fresh = self.texts(scored["text"].gather(rows), progress)

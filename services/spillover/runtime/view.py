@@ -2,6 +2,7 @@
 
 import time
 from contextlib import AbstractContextManager
+from datetime import timedelta
 from typing import NamedTuple
 
 from spillover.frames import Analysis
@@ -63,7 +64,7 @@ class View:
         with self.store.reading() as connection:
             paging, collectors = alerts.paging(connection, now), documents.every(connection, CollectorHealth)
             said = (*report.notices, *notices(connection))
-        future = f"{counts.ahead:,} messages are dated in the future, and are left out until then."
+        future = f"{counts.ahead:,} messages are dated in the future or years after the rest, and are left out."
         return Status(
             now=now,
             simulated=self._simulated,
@@ -88,7 +89,9 @@ class View:
             if known and (began < known.rest_until or (current == known.revision and not known.ahead)):
                 return known
             found = stored.count(connection), stored.count_unscored(connection)
-            ahead = stored.count(connection, self._follower.horizon())
+            horizon = self._follower.horizon()
+            latest = stored.latest_time(connection, horizon)
+            ahead = stored.count(connection, latest + timedelta(microseconds=1) if latest else horizon)
         self._counts = _Counts(current, began + 20 * (time.monotonic() - began), *found, ahead)
         return self._counts
 

@@ -10,22 +10,26 @@ import sqlalchemy as sa
 
 from spillover.errors import SpilloverError
 from spillover.frames import KEY, MESSAGES, SCORED, in_order
-from spillover.records import SUPPLIED, ConstructModel
+from spillover.records import STRAY_GAP, SUPPLIED, ConstructModel
 from spillover.store import documents
 from spillover.store.changes import from_stored, outdate_windows, to_stored, touch
 from spillover.store.database import as_table, execute_frame, select_frame
 from spillover.store.tables import construct_scores, erased, messages, series
 
 AWAITING_RESCORE = "awaiting rescoring"
+TEXT_DROPPED = "text dropped before the model changed"
+_MOST_STRAYS, _LOOKED_AT = 3, 30
 NUMBERED = pl.Schema({"number": pl.Int64, "text": pl.String})
 
 _with_series = messages.join(series, messages.c.channel == series.c.channel)
 _current = messages.c.model == series.c.model
+# Its score cannot be made again, so it is kept for the day when the model is set back.
+_text_dropped = messages.c.text.is_(None) & messages.c.toxicity.is_not(None)
 # A score from any model but the channel's own is unknown, so that two never meet in one series.
 _visible = {name: messages.c[name] for name in SCORED} | {
     "toxicity": sa.case((_current, messages.c.toxicity)),
     "model": series.c.model,
-    "unscored": sa.case((_current, messages.c.unscored), else_=AWAITING_RESCORE),
+    "unscored": sa.case((_current, messages.c.unscored), (_text_dropped, TEXT_DROPPED), else_=AWAITING_RESCORE),
 }
 
 
@@ -151,6 +155,10 @@ def write(connection: sa.Connection, scored: pl.DataFrame) -> pl.DataFrame:
     return fresh.select(*scored.columns, number=pl.int_range(last - len(fresh), last) + 1)
 
 
+class ModelChangedError(SpilloverError):
+    """No message can be stored until the operator acts."""
+
+
 def claim_series(connection: sa.Connection, scored: pl.DataFrame) -> None:
     """Gives each new `channel` its `model`, and refuses another model for a known one."""
     known = series_models(connection)
@@ -164,7 +172,7 @@ def claim_series(connection: sa.Connection, scored: pl.DataFrame) -> None:
                 "Give all of its messages a toxicity column or none, or use another SPILLOVER_DATA."
             )
         if model != SUPPLIED and (others := in_use - {model}):
-            raise SpilloverError(
+            raise ModelChangedError(
                 f'The stored scores are from the model "{min(others)}", and the new ones from "{model}". '
                 "Run `spillover rescore`, or set the model back."
             )
@@ -197,8 +205,11 @@ def read(
 
 
 def latest_time(connection: sa.Connection, before: datetime | None = None) -> datetime | None:
-    time = connection.scalar(sa.select(sa.func.max(messages.c.time)).where(*_between(None, before)))
-    return None if time is None else from_stored(time)
+    """Of the latest message, passing over a few that a year of silence parts from the rest: those are misdated."""
+    query = sa.select(messages.c.time).where(*_between(None, before)).order_by(messages.c.time.desc())
+    times = [from_stored(time) for time in connection.scalars(query.limit(_LOOKED_AT))]
+    strays = range(1, _MOST_STRAYS + 1) if len(times) == _LOOKED_AT else ()
+    return times[max((n for n in strays if times[n - 1] - times[n] > STRAY_GAP), default=0)] if times else None
 
 
 def count(connection: sa.Connection, start: datetime | None = None) -> int:
@@ -224,12 +235,14 @@ def adopt_model(connection: sa.Connection, model: str) -> int:
     changing = series.c.model.not_in([SUPPLIED, model])
     _rescoring(connection, messages.c.channel.in_(sa.select(series.c.channel).where(changing)))
     connection.execute(series.update().where(changing).values(model=model))
-    return connection.execute(sa.select(sa.func.count()).select_from(_with_series).where(~_current)).scalar_one()
+    return connection.execute(
+        sa.select(sa.func.count()).select_from(_with_series).where(~_current, ~_text_dropped)
+    ).scalar_one()
 
 
 def outdated(connection: sa.Connection, below: int | None, limit: int) -> pl.DataFrame:
     """The `NUMBERED` messages that another model scored, last stored first."""
-    query = sa.select(messages.c.number, messages.c.text).select_from(_with_series).where(~_current)
+    query = sa.select(messages.c.number, messages.c.text).select_from(_with_series).where(~_current, ~_text_dropped)
     query = query if below is None else query.where(messages.c.number < below)
     return select_frame(connection, query.order_by(messages.c.number.desc()).limit(limit), NUMBERED)
 

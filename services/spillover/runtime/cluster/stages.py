@@ -16,6 +16,7 @@ from spillover.runtime.retraining import LiveConstructs
 from spillover.runtime.scoring import Scoring
 from spillover.settings import Settings
 from spillover.store import Store, changes, documents
+from spillover.store.messages import ModelChangedError
 
 _OUTDATED_AT_ONCE = 100
 
@@ -73,7 +74,10 @@ class WindowingStage(Stage):
 
     def handle(self, load: Load, lane: Lane) -> None:
         if len(load.messages) or load.deletions or load.channels or load.coverage or load.inputs:
-            self._pipeline.keep(load, load.constructs, load.inputs)
+            try:
+                self._pipeline.keep(load, load.constructs, load.inputs)
+            except ModelChangedError as error:
+                raise FatalError(str(error)) from error
         # Messages that were already stored count too: a worker may have died before it sent their windows.
         arrived = load.messages.select("channel", first="time", last="time")
         with self._store.reading() as connection:
