@@ -18,6 +18,7 @@ from spillover.settings import Settings
 
 SESSION_SECONDS = 10
 """How long the group waits for a worker that has died, before others take its partitions."""
+_FETCH_WAIT_MS = 150
 
 # Faust's services log their every step under the name of the module that defines them.
 logging.getLogger(__name__).setLevel(logging.WARNING)
@@ -37,6 +38,10 @@ class FetchConsumer(Consumer):
         self.rewinds: dict[TP, int] = {}
         """Offsets to go back to before the next fetch."""
         self._sought: dict[TP, int] = {}
+
+    async def on_started(self) -> None:
+        # A partition that has just been read waits for the fetch of the quiet ones to end. Faust makes that 1.5 s.
+        self._thread._ensure_consumer()._fetcher._fetch_max_wait_ms = _FETCH_WAIT_MS
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
         while self.rewinds:
