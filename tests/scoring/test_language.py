@@ -23,6 +23,7 @@ def test_language_is_named(text, language):
 def test_only_a_text_that_shows_its_language_is_foreign():
     assert guess_language(DUTCH, {"en"}).foreign
     assert guess_language("привет", {"en"}).foreign
+    assert guess_language("வணக்கம் நண்பர்களே BBC", {"en"}).foreign
     assert not guess_language(DUTCH, {"en", "nl"}).foreign
     assert not guess_language(DUTCH).foreign
     assert not guess_language("ik weet het niet", {"en"}).foreign

@@ -10,7 +10,7 @@ from spillover.cli.terminal import say, show_progress
 
 app = Typer(no_args_is_help=True, help="Measure the toxicity model on your own labels, and fit it to them.")
 
-File = Annotated[Path, Argument(help="A table with a text column and a label column", show_default=False)]
+Files = Annotated[list[Path], Argument(help="Tables with a text column and a label column", show_default=False)]
 Labels = Annotated[
     str, Option(metavar="NAME", help="The column of labels: 1 or 0, true or false, or a share of raters")
 ]
@@ -20,7 +20,7 @@ Label = Annotated[str | None, Option(help="Which of that model's labels is toxic
 
 @app.command()
 def evaluate(
-    file: File,
+    files: Files,
     label_column: Labels = "label",
     model: Model = None,
     label: Label = None,
@@ -36,14 +36,14 @@ def evaluate(
     chosen = {"model": model, "label": label, "head": head}
     settings = load_settings(input=options.reading(column, encoding), toxicity=chosen)
     with show_progress() as progress:
-        version, figures = toxicity.evaluate(file, label_column, settings, progress)
+        version, figures = toxicity.evaluate(files, label_column, settings, progress)
     say(f"Model {version}. Precision, recall and false alarms are at the threshold of 0.5.")
     print(figures.write_json() if json else toxicity.as_text(figures))
 
 
 @app.command()
 def fit(
-    file: File,
+    files: Files,
     out: Annotated[
         Path | None, Option(metavar="HEAD", help="The file for the head (default: in the data folder)")
     ] = None,
@@ -59,6 +59,6 @@ def fit(
 
     settings = load_settings(input=options.reading(column, encoding), toxicity={"model": model, "label": label})
     with show_progress() as progress:
-        path, figures, advice = toxicity.fit(file, label_column, out, settings, progress)
+        path, figures, advice = toxicity.fit(files, label_column, out, settings, progress)
     print(toxicity.as_text(figures), flush=True)
     say(f"{advice}\nTo use it, set SPILLOVER_TOXICITY__HEAD={path} and run `spillover rescore`.")

@@ -1,11 +1,12 @@
 """Measuring and fitting the toxicity model on an operator's labelled file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from spillover.errors import SpilloverError
-from spillover.ingest.files import Table
+from spillover.ingest.files import Table, expand
 from spillover.presentation.files import replacing
 from spillover.progress import Progress
 from spillover.scoring.toxicity import load_scorer
@@ -17,9 +18,9 @@ from spillover.settings import Settings
 _LANGUAGE_COLUMNS = ("language", "lang")
 
 
-def evaluate(path: Path, labels: str, settings: Settings, progress: Progress) -> tuple[str, pl.DataFrame]:
+def evaluate(paths: Sequence[Path], labels: str, settings: Settings, progress: Progress) -> tuple[str, pl.DataFrame]:
     """The model's version, and its figures by language: the file's own, where it has a column for that."""
-    rows = _read(path, labels, settings)
+    rows = _read(paths, labels, settings)
     scorer = load_scorer(settings, progress)
     scores = scorer.score(rows["text"], progress)
     given = [rows[name] for name in _LANGUAGE_COLUMNS if name in rows.columns]
@@ -28,12 +29,12 @@ def evaluate(path: Path, labels: str, settings: Settings, progress: Progress) ->
 
 
 def fit(
-    path: Path, labels: str, out: Path | None, settings: Settings, progress: Progress
+    paths: Sequence[Path], labels: str, out: Path | None, settings: Settings, progress: Progress
 ) -> tuple[Path, pl.DataFrame, str]:
     """Writes a head. Returns its path, the figures before and after, and what they come to."""
-    if out and out.resolve() == path.resolve():
+    if out and out.resolve() in [path.resolve() for path in expand(paths)]:
         raise SpilloverError(f"--out {out} is the labelled file itself. Give the head a file of its own.")
-    rows = _read(path, labels, settings)
+    rows = _read(paths, labels, settings)
     unfitted = settings.model_copy(update={"toxicity": settings.toxicity.model_copy(update={"head": None})})
     result = fit_head(load_scorer(unfitted, progress), rows, progress)
     out = out or settings.models / f"head-{fingerprint(result.head.weights.tobytes())}.safetensors"
@@ -59,7 +60,11 @@ def _cell(value: object) -> str:
     return "-" if value is None else "".join(filter(str.isprintable, str(value)))
 
 
-def _read(path: Path, labels: str, settings: Settings) -> pl.DataFrame:
+def _read(paths: Sequence[Path], labels: str, settings: Settings) -> pl.DataFrame:
+    return pl.concat((_read_one(path, labels, settings) for path in expand(paths)), how="diagonal_relaxed")
+
+
+def _read_one(path: Path, labels: str, settings: Settings) -> pl.DataFrame:
     table = Table(path, settings.input)
     table.require("text")
     rows = pl.concat(table.batches)

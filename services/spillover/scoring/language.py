@@ -47,7 +47,7 @@ def guess_language(text: str, expected: Collection[str] | None = None) -> Guess:
     if expected is None or codes[0] in expected:
         return Guess(codes[0], False)
     elsewhere = sum(chance for code, chance in zip(codes, chances, strict=True) if code not in expected)
-    telling = len(letters) >= SHORT or all(char > _LAST_LATIN_LETTER for char in letters)
+    telling = len(letters) >= SHORT or 2 * sum(char > _LAST_LATIN_LETTER for char in letters) > len(letters)
     return Guess(codes[0], telling and elsewhere >= _SURE)
 
 

@@ -89,7 +89,7 @@ def test_fit_claims_no_skill_on_labels_that_mean_nothing(data):
 def test_bad_labels_are_explained(data, content, problem):
     (data / "labels.csv").write_text(content)
     with pytest.raises(SpilloverError, match=problem):
-        fit(data / "labels.csv", "label", None, load_settings(), silent)
+        fit([data / "labels.csv"], "label", None, load_settings(), silent)
 
 
 def test_head_of_another_model_is_refused(data):

@@ -109,7 +109,7 @@ def _firsts(bins: Ints, stretch: int) -> Ints:
 
 def _crossed(terms: Singles, firsts: Ints) -> Singles:
     """(sources, stretches): the sum of the products of different terms, which is positive where they agree."""
-    return np.add.reduceat(terms, firsts, axis=1) ** 2 - np.add.reduceat(terms**2, firsts, axis=1)
+    return np.asarray(np.add.reduceat(terms, firsts, axis=1) ** 2 - np.add.reduceat(terms**2, firsts, axis=1))
 
 
 def _flipped(terms: Singles, variance: Floats, z: Floats) -> Floats:
