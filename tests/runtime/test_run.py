@@ -15,7 +15,7 @@ def stored_count(data):
         return database.execute("select count(*) from messages").fetchone()[0]
 
 
-def test_run_agrees_with_analyze_whatever_the_order_and_with_repeats(data):
+def test_run_agrees_with_analyze_whatever_the_order_and_with_repeats(database):
     messages = scored_stream()
     messages.write_csv("all.csv")
     spillover("analyze", "all.csv", "--out", "batch")
@@ -68,7 +68,7 @@ def test_real_scores_agree_between_the_drivers():
     assert_same_results("batch", "live")
 
 
-def test_late_edit_revises_its_windows():
+def test_late_edit_revises_its_windows(database):
     messages = scored_stream(days=2)
     messages.write_csv("before.csv")
     edit = messages.slice(100, 1).with_columns(pl.col("time") + timedelta(hours=1), toxicity=1.0)
