@@ -1,6 +1,6 @@
 """From hits to alerts and incidents. A hit offered again changes nothing, so any time can be looked at twice."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
@@ -36,18 +36,22 @@ class Ledger:
         self, hits: Iterable[Hit], usual: Sensitivity, elections: Sequence[Election], live_from: datetime = _NEVER
     ) -> None:
         """An alert is historical for as long as all of its hits are earlier than `live_from`."""
+        # Hits come in order of time, so a subject's leading episodes that have ended need not be looked at again.
+        ended: Counter[Subject] = Counter()
         for hit in sorted(hits, key=lambda hit: (hit.time, hit.subject)):
             if SENSITIVITIES.index(hit.needs) > SENSITIVITIES.index(sensitivity_at(hit.time, usual, elections)):
                 continue
             historical = hit.backfill or hit.time < live_from
             episodes = self._episodes[hit.subject]
-            for place, episode in enumerate(episodes):
-                if episode.alert.start - hit.calm <= hit.time <= self._end(episode):
+            for place in range(ended[hit.subject], len(episodes)):
+                episode, end = episodes[place], self._end(episodes[place])
+                if episode.alert.start - hit.calm <= hit.time <= end:
                     episodes[place] = _continued(episode, hit, historical)
                     break
+                ended[hit.subject] += place == ended[hit.subject] and end + _SECOND < hit.time
             else:
                 if not self._is_echo(hit):
-                    episodes.append(self._opened(hit, historical))
+                    episodes.append(self._opened(hit, historical, ended))
 
     def episodes(self, now: datetime) -> list[Episode]:
         """Oldest first, each with its end if that has come by this event time."""
@@ -60,6 +64,8 @@ class Ledger:
         alert = episode.alert
         if alert.end or alert.kind in ("edge", "influence"):
             return alert.end or episode.last + episode.calm
+        if not self._outages:
+            return episode.last + episode.calm
         ends = []
         for channel in alert.others or (alert.channel,):
             calm_from = episode.last
@@ -78,7 +84,7 @@ class Ledger:
         lasting = (episode for episode in sudden if episode.alert.others or episode.last - episode.alert.start > SLOT)
         return any(hit.onset <= episode.last and episode.alert.onset <= hit.time for episode in lasting)
 
-    def _opened(self, hit: Hit, historical: bool) -> Episode:
+    def _opened(self, hit: Hit, historical: bool, ended: Counter[Subject]) -> Episode:
         kind, scope, channel, signal, _ = hit.subject
         start = (hit.time.replace(microsecond=0) + _SECOND * (kind in ("surge", "relay"))).astimezone(UTC)
         name = f"{start:%Y%m%dT%H%M}-{sha256(repr(tuple(hit.subject)).encode()).hexdigest()[:8]}"
@@ -96,7 +102,7 @@ class Ledger:
             **hit.account()._asdict(),
         )
         new = Episode(subject=hit.subject, alert=alert, last=hit.time, calm=hit.calm, strength=hit.strength)
-        earlier = (episode for episodes in self._episodes.values() for episode in episodes)
+        earlier = (episode for subject, own in self._episodes.items() for episode in own[ended[subject] :])
         going = [episode for episode in earlier if episode.alert.start <= start <= episode.last + episode.calm]
         return replace(new, alert=replace(alert, incident=incident_of(new, going, self._directory)))
 

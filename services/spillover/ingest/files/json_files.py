@@ -1,7 +1,5 @@
 """Telling JSON files apart by what they hold: a Telegram export, posts from X, or a table's rows."""
 
-import json
-import math
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from itertools import count
@@ -9,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import ijson
+import msgspec
 import polars as pl
 
 from spillover.errors import SpilloverError
@@ -47,10 +46,11 @@ def read_batches(path: Path, settings: InputSettings, size: int) -> Iterator[pl.
 
 
 def _cell(value: object) -> str:
-    # Python writes a missing value as NaN.
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str):
+        return value
+    # Python writes a missing value as NaN, which msgspec writes as null.
+    written = msgspec.json.encode(value).decode()
+    return "" if written == "null" else written
 
 
 def _entries(path: Path, settings: InputSettings) -> Iterator[tuple[int, Entry]]:

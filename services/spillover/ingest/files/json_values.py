@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import ijson
+import msgspec
 
 from spillover.errors import SpilloverError
 from spillover.ingest.files import limits
@@ -18,7 +19,6 @@ CUT_OFF = object()
 
 _TOO_DEEP = f"JSON is nested over {limits.NESTING} levels deep, which is the limit"
 _ASSIGNMENT = re.compile(r"^\s*window\.YTD\.[\w.]+\s*=")
-_HALF_EMOJI = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def by_line(path: Path, file: TextIO) -> Iterator[tuple[int, Any]]:
@@ -36,11 +36,11 @@ def by_line(path: Path, file: TextIO) -> Iterator[tuple[int, Any]]:
 
 
 def parse(line: str) -> Any:
-    value = json.loads(line)
-    # X used to cut texts in the middle of an emoji, and half of one cannot be stored.
-    if _HALF_EMOJI.search(line):
-        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    return value
+    try:
+        return msgspec.json.decode(line)
+    except msgspec.DecodeError:
+        # Python writes NaN. X used to cut texts in the middle of an emoji, and half of one cannot be stored.
+        return json.loads(json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace"))
 
 
 class Document:
