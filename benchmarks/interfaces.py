@@ -15,6 +15,7 @@ import sys
 import time
 import urllib.request
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -53,6 +54,9 @@ COMMANDS = (
     "score texts.csv --out texts_scored.csv",
     "analyze texts.csv --out out",
     "toxicity evaluate texts.csv",
+    "toxicity fit texts_to_fit.csv --out head.safetensors",
+    "SPILLOVER_DATABASE=sqlite:///texts.sqlite ingest file texts.csv",
+    "SPILLOVER_DATABASE=sqlite:///texts.sqlite SPILLOVER_TOXICITY__HEAD=head.safetensors rescore",
     "analyze corpus.xlsx --out out",
     "score result.json --out exported.csv",
     "score pages.jsonl --out exported.csv",
@@ -83,7 +87,9 @@ def environment(folder: Path) -> dict[str, str]:
 
 
 def spillover(command: str) -> list[str]:
-    return [sys.executable, "-m", "spillover", *shlex.split(command)]
+    words = shlex.split(command)
+    settings = [word for word in words if word.startswith("SPILLOVER_")]
+    return ["env", *settings, sys.executable, "-m", "spillover", *words[len(settings) :]]
 
 
 def timed(command: str, folder: Path) -> str:
@@ -100,27 +106,35 @@ def timed(command: str, folder: Path) -> str:
     return f"{wall:.{2 if wall < 1 else 1}f} / {cpu:.1f} / {megabytes:,.0f}"
 
 
-def page_times(folder: Path, channel: str) -> Iterator[str]:
-    """Of a running system: the first request, which derives what it needs, and the median of five more."""
+def get(address: str) -> tuple[float, bytes]:
+    """Milliseconds, and the reply."""
+    began = time.perf_counter()
+    with urllib.request.urlopen(address) as reply:
+        body = reply.read()
+    return (time.perf_counter() - began) * 1000, body
+
+
+@contextmanager
+def serving(command: str, folder: Path) -> Iterator[str]:
+    """The command's address, once it has a network."""
     with subprocess.Popen(
-        spillover("run --port 0"), cwd=folder, env=environment(folder), stderr=subprocess.PIPE, text=True
+        spillover(command), cwd=folder, env=environment(folder), stderr=subprocess.PIPE, text=True
     ) as server:
         try:
             address = next(found[0] for line in server.stderr if (found := re.search(r"http://[\d.:]+", line)))
-
-            def get(route: str) -> tuple[float, bytes]:
-                began = time.perf_counter()
-                with urllib.request.urlopen(address + route.format(channel=channel)) as reply:
-                    body = reply.read()
-                return (time.perf_counter() - began) * 1000, body
-
-            while b"spillover_network_info{" not in get("/metrics")[1]:
+            while b"spillover_network_info{" not in get(f"{address}/metrics")[1]:
                 time.sleep(0.5)
-            for route in ROUTES:
-                first, *later = (get(route)[0] for _ in range(6))
-                yield f"{first:.0f} / {median(later):.0f}"
+            yield address
         finally:
             server.terminate()
+
+
+def page_times(folder: Path, channel: str) -> Iterator[str]:
+    """Of a running system: the first request, which derives what it needs, and the median of five more."""
+    with serving("run --port 0", folder) as address:
+        for route in ROUTES:
+            first, *later = (get(address + route.format(channel=channel))[0] for _ in range(6))
+            yield f"{first:.0f} / {median(later):.0f}"
 
 
 def prepare(folder: Path, size: Size, stream: pl.DataFrame) -> tuple[dict[str, int], str]:
@@ -133,6 +147,7 @@ def prepare(folder: Path, size: Size, stream: pl.DataFrame) -> tuple[dict[str, i
     # These scores and labels stand for nothing; they only spare the model, or give it something to be measured on.
     stream = stream.with_columns(label=pl.int_range(pl.len()) % 2, half=pl.col("channel").rank("dense") % 2)
     stream.sample(size.texts, seed=SEED).write_csv(folder / "texts.csv")
+    stream.sample(max(size.texts, 100), seed=SEED).write_csv(folder / "texts_to_fit.csv")
     corpus = stream.sample(size.corpus, seed=SEED).with_columns(toxicity=pl.col("text").str.len_chars() % 100 / 100)
     corpus.write_csv(folder / "corpus.csv")
     corpus.with_columns(pl.col("time").dt.replace_time_zone(None)).write_excel(folder / "corpus.xlsx")
@@ -155,12 +170,17 @@ def table(root: Path, stream: pl.DataFrame, only: list[str]) -> None:
         cells = (
             timed(command.format(channel=channel), folder) for folder, channel in zip(folders, channels, strict=True)
         )
-        print(f"| `{re.sub(r' --(out|port|define|construct) [^ ]+', '', command)}` | {' | '.join(cells)} |", flush=True)
+        shown = re.sub(r" --(out|port|define|construct) \S+|SPILLOVER_\S+ ", "", command)
+        print(f"| `{shown}` | {' | '.join(cells)} |", flush=True)
         if command.startswith("run"):
             pages = [list(page_times(*pair)) for pair in zip(folders, channels, strict=True)]
     print("\n| Route (first / later, ms) | Small | Large | Ten times |\n|---|--:|--:|--:|")
     for route, *cells in zip(ROUTES, *pages, strict=False) if pages else ():
         print(f"| `{route}` | {' | '.join(cells)} |")
+    if not only or "demo" in only:
+        began = time.perf_counter()
+        with serving("demo --port 0 --no-browser", root):
+            print(f"\n`demo` serves its network after {time.perf_counter() - began:.0f} s")
 
 
 def limits(folder: Path, stream: pl.DataFrame) -> None:
