@@ -1,10 +1,11 @@
 """The typed records that pass between stages. Times are UTC, and `None` means unknown, never zero."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 BIN = timedelta(minutes=5)
 MEMORY = timedelta(hours=24)
 """How long a message can stand in for a quiet channel."""

@@ -1,28 +1,28 @@
 """Where messages have changed, so that what is derived from them need not be read or made again whole."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
 from spillover.frames import TIME
+from spillover.records import EPOCH
 from spillover.store import tables
 from spillover.store.database import as_table, revise, revision, select_frame, upsert
 from spillover.store.tables import hours, messages, outdated_windows
 
 HOUR = timedelta(hours=1)
 OUTDATED = pl.Schema({"channel": pl.String(), "first": TIME, "last": TIME, "revision": pl.Int64()})
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
 def to_stored(time: datetime) -> int:
-    return (time - _EPOCH) // _MICROSECOND
+    return (time - EPOCH) // _MICROSECOND
 
 
 def from_stored(time: int) -> datetime:
-    return _EPOCH + time * _MICROSECOND
+    return EPOCH + time * _MICROSECOND
 
 
 def touch(connection: sa.Connection, *where: sa.ColumnElement[bool], erasing: bool = False) -> None:

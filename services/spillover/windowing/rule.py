@@ -4,23 +4,22 @@ Bins are 5 minutes, aligned to UTC and closed on the left. A bin with 5 or more 
 Otherwise it takes the mean of up to the last 5 within the 24 hours before its end. Otherwise it has no value.
 """
 
-from datetime import UTC, datetime
+from datetime import datetime
 
 import numpy as np
 import polars as pl
 
 from spillover.frames import TIME, WINDOWS, in_order
-from spillover.records import BIN, MEMORY
+from spillover.records import BIN, EPOCH, MEMORY
 
 ENOUGH = 5
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _BIN_US = int(BIN.total_seconds()) * 1_000_000
 _MEMORY_BINS = MEMORY // BIN
 
 
 def bin_start(time: datetime) -> datetime:
     """The start of the bin that holds this time."""
-    return time - (time - _EPOCH) % BIN
+    return time - (time - EPOCH) % BIN
 
 
 def span(messages: pl.DataFrame) -> tuple[datetime, datetime]:
@@ -42,7 +41,7 @@ def windows(messages: pl.DataFrame, start: datetime, end: datetime, signal: str 
     scored = in_order(scored, "channel")
     values = scored["value"].to_numpy()
     bins = scored["time"].to_physical().to_numpy() // _BIN_US
-    origin, stop = min(int(bins.min()), (start - _EPOCH) // BIN), (end - _EPOCH) // BIN
+    origin, stop = min(int(bins.min()), (start - EPOCH) // BIN), (end - EPOCH) // BIN
     # Channels lie end to end on one axis, too far apart to remember each other.
     stride = stop - origin + _MEMORY_BINS + 1
     channel = scored["channel"].rle_id().to_numpy().astype(np.int64)

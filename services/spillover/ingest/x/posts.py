@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from spillover.ingest.pseudonyms import Pseudonym
-from spillover.records import Message
+from spillover.records import EPOCH, Message
 
 PLATFORM = "x"
 LINK = "https://x.com/i/status/"
@@ -69,7 +69,7 @@ def unescape(text: str) -> str:
 
 def _id_time(post_id: str) -> datetime:
     """Above its low 22 bits, an id counts milliseconds."""
-    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=((int(post_id) >> 22) + _ID_EPOCH_MS) // 1000)
+    return EPOCH + timedelta(seconds=((int(post_id) >> 22) + _ID_EPOCH_MS) // 1000)
 
 
 def _first_id(post: Post) -> str:
