@@ -1,4 +1,7 @@
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
+from threading import Timer
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -58,6 +61,19 @@ def test_job_has_one_holder_at_a_time(database):
             assert (held.held(), refused, free.held()) == (True, None, True)
         with other.exclusive("job") as held:
             assert held.held()
+
+
+def test_job_is_free_once_its_holder_has_left_however_slow_the_server(postgres_url):
+    with Store(load_settings()) as one, Store(load_settings()) as other:
+        with one.exclusive("job"), other.reading() as connection:
+            backend = connection.exec_driver_sql(
+                "SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid) "
+                "WHERE locktype = 'advisory' AND datname = current_database()"
+            ).scalar_one()
+            os.kill(backend, signal.SIGSTOP)
+            Timer(0.5, os.kill, (backend, signal.SIGCONT)).start()
+        with other.exclusive("job") as held:
+            assert held is not None
 
 
 def test_store_outlives_a_restart_but_a_lock_does_not(postgres, postgres_url):

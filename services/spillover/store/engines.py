@@ -103,6 +103,10 @@ class Postgres:
             yield still_held if connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_lock_key(job)))) else None
         finally:
             with turn:
+                # The server frees a closed connection's locks only a moment later, when the next holder may have asked.
+                with suppress(sa.exc.DBAPIError):
+                    if not connection.invalidated:
+                        connection.execute(sa.select(sa.func.pg_advisory_unlock_all()))
                 connection.invalidate()
                 connection.close()
 
