@@ -12,7 +12,7 @@ from spillover.estimation.method import Spread
 from spillover.estimation.network import estimate
 from spillover.frames import Analysis, construct_names
 from spillover.records import MEMORY, SIMULATION, SUPPLIED, Channel, Coverage, Network
-from spillover.scoring.language import settle_languages
+from spillover.scoring.usual_language import settle_languages, usual_languages
 from spillover.settings import ChannelLabels, Settings
 from spillover.windowing.outages import outages, without
 from spillover.windowing.rule import windows
@@ -93,7 +93,9 @@ def analyse(
     # With a signal that does not exist, `estimate` names those that do.
     whole = estimated or network(start, end, series.get(signal, series["toxicity"]))
     return Analysis(
-        messages=settle_languages(messages.filter(pl.col("time").is_between(start, end, "left"))),
+        messages=settle_languages(
+            messages.filter(pl.col("time").is_between(start, end, "left")), usual_languages([messages])
+        ),
         windows=series,
         network=whole,
         simulated=bool((messages["platform"] == SIMULATION).any()),

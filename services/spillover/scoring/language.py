@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from importlib.metadata import distribution
 from typing import Any
 
-import polars as pl
-
 SHORT = 30
 """Characters under which a text says little about its language."""
 
@@ -49,12 +47,3 @@ def guess_language(text: str, expected: Collection[str] | None = None) -> Guess:
     elsewhere = sum(chance for code, chance in zip(codes, chances, strict=True) if code not in expected)
     telling = len(letters) >= SHORT or 2 * sum(char > _LAST_LATIN_LETTER for char in letters) > len(letters)
     return Guess(codes[0], telling and elsewhere >= _SURE)
-
-
-def settle_languages(messages: pl.DataFrame) -> pl.DataFrame:
-    """The messages, with each short one labelled by the commonest language of its channel's longer ones."""
-    short = pl.col("text").str.replace_all(r"https?://\S+|@\w+", "").str.strip_chars().str.len_chars() < SHORT
-    known = pl.col("language").is_not_null()
-    usual = pl.col("language").filter(known & ~short).mode().min().over("channel")
-    settled = pl.when(known & short).then(usual.fill_null(pl.col("language"))).otherwise("language")
-    return messages.with_columns(settled.alias("language"))
