@@ -1,6 +1,7 @@
 import polars as pl
 
 from spillover.scoring.usual_language import settle_languages, usual_languages
+from tests.scoring.test_language import DUTCH, ENGLISH
 
 
 def test_short_messages_take_their_channels_usual_language():
