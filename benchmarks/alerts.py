@@ -108,7 +108,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=100, help="the thresholds were chosen on seeds below 100")
     arguments, settings = parser.parse_args(), Settings(threads=1)
     for path in arguments.files:
-        messages = conform(read_files([path])[0].messages, SCORED)
+        messages = conform(read_files([path]).messages(), SCORED)
         print(f"{path.name}: {len(messages):,} messages, {(messages['toxicity'] > TOXIC_ABOVE).mean():.1%} above 0.5")
         report_planted(messages, settings, np.random.default_rng(arguments.seed))
         report_shuffled(messages, settings, arguments.seed)

@@ -27,7 +27,7 @@ Role = Literal["channel", "time", "text", "id", "toxicity", "origin"]
 
 
 def _construct_name(name: str) -> str:
-    if not re.fullmatch(r"[^\W\d_]\w*", name) or name in {*ScoredMessage.__struct_fields__, "start", "count"}:
+    if not re.fullmatch(r"[^\W\d_]\w*", name) or name in {*ScoredMessage.__struct_fields__, "start", "count", "story"}:
         raise ValueError("a construct's name is a word, which may hold _ and digits, and is not a message's column")
     return name
 

@@ -128,8 +128,9 @@ def test_telegram_account_gives_every_chat_by_its_id(options):
     account = {"contacts": {"list": [{"id": 1}]}, "chats": {"list": [CHAT]}, "left_chats": {"list": [OLD_CHAT]}}
     save("export/files/attachment.csv", "not,messages\n")
     save("export/result.json", json.dumps(account, **options))
-    read, (source,) = read_files([Path("export")], InputSettings(timezone="Europe/Berlin"))
-    assert read.messages.select("channel", "id", "time", "text", "origin", "author").rows() == [
+    read = read_files([Path("export")], InputSettings(timezone="Europe/Berlin"))
+    (source,) = read.inputs
+    assert read.messages().select("channel", "id", "time", "text", "origin", "author").rows() == [
         ("55", "2", WHEN, "see this", "Upland", None),
         ("66", "7", WHEN, None, None, None),
     ]

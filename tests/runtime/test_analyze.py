@@ -184,3 +184,29 @@ def test_export_counts_the_skipped_rows_that_analyze_does():
     spillover("export", "--out", "out")
     assert manifest()["skipped"] == {"repeat": 3, "replaced by a later row with its id": 2}
     assert_same_results("batch", "out")
+
+
+def test_results_do_not_depend_on_how_much_is_held_at_once(monkeypatch):
+    messages = scored_stream(days=5).with_columns(pl.col("time").dt.truncate("1m"))
+    words = pl.concat_str([pl.lit(f"w{n}x") + (pl.col("id").cast(int) // 3).cast(str) for n in range(9)], separator=" ")
+    footer = " join us for all the news that others will not print"
+    messages = messages.with_columns(text=pl.when(channel="c5").then("own" + pl.col("id") + footer).otherwise(words))
+    changed = messages.head(50).with_columns(text=pl.lit("changed"), time=pl.col("time") + timedelta(days=2))
+    rows = pl.concat([messages.sample(fraction=1, shuffle=True, seed=0), messages.tail(30), changed])
+    analyze(rows, out="whole")
+    for name in ("shelf.PART_BYTES", "ingest.files.merging.PART_BYTES", "estimation.stories.PART_BYTES"):
+        monkeypatch.setattr(f"spillover.{name}", 40_000)
+    monkeypatch.setattr("spillover.ingest.files.table.BATCH_ROWS", 400)
+    monkeypatch.setattr("spillover.ingest.files.messages.CHUNK_BYTES", 1)
+    analyze(rows)
+    assert_same_results("whole", "out")
+    for name in ("relays.csv", "evidence.csv"):
+        assert Path("whole", name).read_text() == Path("out", name).read_text()
+    assert manifest()["skipped"] == {"repeat": 30, "replaced by a later row with its id": 50}
+    assert {channel for pair in pairs("out/relays.csv") for channel in pair} == {"c0", "c1", "c2", "c3", "c4"}
+    assert pl.read_csv("out/evidence.csv")["target_text"].null_count() == 0
+
+
+def test_construct_cannot_take_the_name_of_the_relays_column():
+    Path("spillover.toml").write_text('[constructs.define]\nstory = "tale"\n')
+    assert "not a message's column" in analyze(scored_stream(days=1), code=1)

@@ -82,3 +82,10 @@ def test_dropped_text_leaves_its_score(connection):
     write(connection, message("old"), message("new", time=START + timedelta(days=2)))
     assert [messages.drop_text(connection, START + timedelta(days=1)) for _ in range(2)] == [1, 0]
     assert messages.read(connection).select(pl.col("text", "toxicity")).rows() == [(None, 0.5), ("new", 0.5)]
+
+
+def test_parts_hold_every_message_once_and_in_order_even_where_times_tie(connection):
+    write(connection, *(message(str(n), time=START + timedelta(seconds=max(n, 6) // 2)) for n in reversed(range(20))))
+    parts = list(messages.read_parts(connection, rows=3))
+    assert len(parts) > 2
+    assert pl.concat(parts)["id"].to_list() == [str(n) for n in range(20)]

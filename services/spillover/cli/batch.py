@@ -36,6 +36,7 @@ def analyze(
 ) -> None:
     """Score files of messages, and write their network and report."""
     from spillover.runtime import batch
+    from spillover.runtime.periods import Periods
     from spillover.settings import load_settings
 
     settings = load_settings(
@@ -44,7 +45,7 @@ def analyze(
         input=options.reading(column, encoding, date_order, timezone),
     )
     with show_progress() as progress:
-        analysis, manifest = batch.analyze(files, out, batch.Periods(every, _utc(split)), settings, progress)
+        analysis, manifest = batch.analyze(files, out, Periods(every, _utc(split)), settings, progress)
     say_results(analysis.network, manifest, out)
 
 
@@ -60,13 +61,14 @@ def export(
 ) -> None:
     """Write what `analyze` writes, from all the messages in the store."""
     from spillover.runtime import batch
+    from spillover.runtime.periods import Periods
     from spillover.settings import load_settings
 
     settings = load_settings(
         estimation={"method": method, "signal": signal}, constructs=options.constructing(constructs, no_constructs)
     )
     with show_progress() as progress:
-        analysis, manifest = batch.export(out, batch.Periods(every, _utc(split)), settings, progress)
+        analysis, manifest = batch.export(out, Periods(every, _utc(split)), settings, progress)
     say_results(analysis.network, manifest, out)
 
 

@@ -36,10 +36,19 @@ def _volumes(
     messages: pl.DataFrame, series: Series, findings: Findings, labels: Mapping[str, ChannelLabels]
 ) -> list[ChannelMeasures]:
     """The series' channels in its order, then those that lack the signal."""
-    volumes = messages.group_by("channel").agg(
-        messages=pl.len(), scored=pl.col("toxicity").count(), toxicity=steady_mean("toxicity"), toxic_share=_TOXIC_SHARE
+    volumes = (
+        messages.lazy()
+        .group_by("channel")
+        .agg(
+            messages=pl.len(),
+            scored=pl.col("toxicity").count(),
+            toxicity=steady_mean("toxicity"),
+            toxic_share=_TOXIC_SHARE,
+        )
     )
-    rows = {row["channel"]: row for row in volumes.sort(-pl.col("messages").cast(pl.Int64), "channel").to_dicts()}
+    rows = {
+        row["channel"]: row for row in volumes.sort(-pl.col("messages").cast(pl.Int64), "channel").collect().to_dicts()
+    }
     unscored = dict.fromkeys(rows.keys() - set(series.channels), f"none of its messages has a {series.signal} score")
     not_tested = {**unscored, **findings.not_tested}
     return [

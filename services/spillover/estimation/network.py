@@ -11,7 +11,7 @@ from spillover.estimation.measures import measure
 from spillover.estimation.method import FindEdges, Spread, serially
 from spillover.estimation.relays import find_relays, trace
 from spillover.estimation.series import to_series
-from spillover.frames import construct_names
+from spillover.frames import construct_names, in_span
 from spillover.records import Method, Network
 from spillover.settings import ChannelLabels, EstimationSettings
 
@@ -43,7 +43,7 @@ def estimate(
     signals = ["toxicity", *construct_names(messages)]
     if settings.signal not in signals:
         raise SpilloverError(f"The messages have no score named {settings.signal!r}. Choose from {', '.join(signals)}.")
-    traced = trace(messages.filter(pl.col("time").is_between(start, end, "left")))
+    traced = trace(in_span(messages, start, end))
     series = to_series(traced, windows, start, end, settings.signal)
     findings = method_named(settings.method)(series, settings, spread, _standing(previous, settings) if live else None)
     channels, measures = measure(traced, series, findings, labels, settings.seed)

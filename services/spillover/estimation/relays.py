@@ -9,19 +9,31 @@ from spillover.records import TOXIC_ABOVE, Relay
 _RETWEET = r"^RT @([A-Za-z0-9_]+):"
 
 
+def with_retweets(messages: pl.DataFrame) -> pl.DataFrame:
+    """The messages, with `origin` read from the text of a retweet that has none."""
+    return messages.with_columns(origin=pl.coalesce("origin", pl.col("text").str.extract(_RETWEET)))
+
+
 def trace(messages: pl.DataFrame) -> pl.DataFrame:
-    """The messages with their `story`, and with `origin` read from retweets and spelled as its channel is."""
-    named = messages.with_columns(origin=pl.coalesce("origin", pl.col("text").str.extract(_RETWEET)))
+    """The messages with their `story`, and with `origin` spelled as its channel is.
+
+    Messages that have a `story` have been through `with_retweets` too, and need no text.
+    """
+    named = messages if "story" in messages else with_retweets(messages).with_columns(stories([messages]))
     # Both platforms ignore a handle's case.
     spellings = (
         named.select(pl.col("channel").unique())
         .with_columns(handle=_handle("channel"))
         .filter(pl.col("handle").is_unique())
     )
-    watched = _handle("origin").replace_strict(
-        spellings["handle"], spellings["channel"], default=None, return_dtype=pl.String
+    respelled = (
+        named.select(pl.col("origin").unique())
+        .join(spellings, left_on=_handle("origin"), right_on="handle")
+        .filter(pl.col("origin") != pl.col("channel"))
     )
-    return named.with_columns(stories(messages), origin=pl.coalesce(watched, "origin"))
+    if respelled.is_empty():
+        return named
+    return named.with_columns(pl.col("origin").replace(respelled["origin"], respelled["channel"]))
 
 
 def _handle(column: str) -> pl.Expr:

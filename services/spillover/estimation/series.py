@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from spillover.frames import in_order
+from spillover.frames import channel_order
 from spillover.records import BIN
 
 BIN_MINUTES = BIN.seconds // 60
@@ -58,18 +58,24 @@ def to_series(
 ) -> Series:
     """The series of the bins from `start` up to `end`. `origin` and `story` are optional columns of `messages`."""
     optional = {"origin": pl.String, "story": pl.Int64}
-    scored = (
-        messages.with_columns(pl.lit(None, kind).alias(name) for name, kind in optional.items() if name not in messages)
-        .select("channel", "id", "time", *optional, value=signal)
-        .filter(pl.col("value").is_not_null(), pl.col("time").is_between(start, end, "left"))
-    )
+    scored = messages.with_columns(
+        pl.lit(None, kind).alias(name) for name, kind in optional.items() if name not in messages
+    ).select("channel", "id", "time", *optional, value=signal)
+    wanted = pl.col("value").is_not_null() & pl.col("time").is_between(start, end, "left")
     # Whole numbers, because a sum of floats depends on the order of its rows.
-    marks = scored.group_by("channel").agg(
-        count=pl.len(),
-        times=(pl.col("time") - start).dt.total_seconds().sum(),
-        values=(pl.col("value") * 1e9).cast(pl.Int64).sum(),
+    marks = (
+        scored.lazy()
+        .filter(wanted)
+        .group_by("channel")
+        .agg(
+            count=pl.len(),
+            times=(pl.col("time") - start).dt.total_seconds().sum(),
+            values=(pl.col("value") * 1e9).cast(pl.Int64).sum(),
+        )
     )
-    channels = marks.sort("count", "times", "values", "channel", descending=[True, False, False, False])["channel"]
+    channels = marks.sort("count", "times", "values", "channel", descending=[True, False, False, False]).collect()[
+        "channel"
+    ]
 
     def number(column: str) -> pl.Expr:
         return pl.col(column).replace_strict(channels, range(len(channels)), default=None, return_dtype=pl.Int32)
@@ -77,13 +83,15 @@ def to_series(
     def bin_of(column: str) -> pl.Expr:
         return ((pl.col(column) - start).dt.total_seconds() // BIN.seconds).cast(pl.Int32)
 
+    scored = scored.with_columns(number("channel"), number("origin"))
+    order = channel_order(scored, scored["channel"].fill_null(0).to_numpy(), scored.select(wanted).to_series())
     runs = windows.select(number("channel"), "value", "count", first=bin_of("start"), stop=bin_of("end"))
     return Series(
         channels=tuple(channels),
         signal=signal,
         start=start,
         bins=(end - start) // BIN,
-        messages=in_order(scored.with_columns(number("channel"), number("origin"), bin=bin_of("time")), "channel"),
+        messages=scored[order].with_columns(bin=bin_of("time")),
         windows=runs.drop_nulls("channel").sort("channel", "first"),
     )
 

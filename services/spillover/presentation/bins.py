@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from polars.io.plugins import register_io_source
 
 from spillover.frames import TIME
+from spillover.presentation.tables import write_parquet
 from spillover.records import BIN
 
 BATCH = 125_000
@@ -71,4 +72,4 @@ def batches(windows: Mapping[str, pl.DataFrame], size: int = BATCH) -> Iterator[
 def write_bins(windows: Mapping[str, pl.DataFrame], path: Path, metadata: dict[str, str]) -> None:
     columns = {"channel": pl.String(), "start": TIME, "toxicity": pl.Float64(), "count": pl.Int64()}
     schema = pl.Schema(columns | dict.fromkeys(windows, pl.Float64()))
-    register_io_source(lambda *_: batches(windows), schema=schema).sink_parquet(path, metadata=metadata)
+    write_parquet(chain([schema.to_frame()], batches(windows)), path, metadata)

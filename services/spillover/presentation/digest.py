@@ -161,7 +161,7 @@ class Digest:
     @cached_property
     def pairs(self) -> dict[tuple[Any, ...], list[dict[str, Any]]]:
         """The message pairs of each (source, target) that has any, weightiest first."""
-        pairs = message_pairs(self.network.leads, self.analysis.messages, self.network.signal)
+        pairs = message_pairs(self.network.leads, self.analysis.whole_messages, self.network.signal)
         return pairs.sort("weight", descending=True, maintain_order=True).rows_by_key(["source", "target"], named=True)
 
     @cached_property

@@ -1,6 +1,6 @@
 """The folder that `analyze` and `export` write."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -13,12 +13,22 @@ from spillover.presentation.files import replacing_together
 from spillover.presentation.gexf import write_gexf
 from spillover.presentation.names import Names
 from spillover.presentation.report import report
-from spillover.presentation.tables import write_csv
+from spillover.presentation.tables import write_csv, write_parquet
 from spillover.records import Channel, ChannelMeasures, Edge, Manifest, Network, Relay
 from spillover.settings import Election
 
 _MANIFEST = "manifest.json"
 _OPTIONAL = {"periods.csv", "changes.csv"}
+_WINDOWS, _MESSAGES = "windows.parquet", "messages.parquet"
+_TABLES: dict[str, Callable[[Analysis], pl.DataFrame]] = {
+    "edges.csv": lambda found: to_frame(found.network.edges, Edge),
+    "leads.csv": lambda found: to_frame(found.network.leads, Edge),
+    "evidence.csv": lambda found: message_pairs(found.network.leads, found.whole_messages, found.network.signal),
+    "channels.csv": lambda found: _labelled_channels(found),
+    "relays.csv": lambda found: to_frame(found.network.relays, Relay),
+}
+READABLE = frozenset({*_TABLES, *_OPTIONAL, _WINDOWS, _MESSAGES})
+"""The results that could also be given as input."""
 
 
 class _Listing(msgspec.Struct):
@@ -39,9 +49,10 @@ def write_results(
     with replacing_together(out, _OPTIONAL.intersection(_written_before(out))) as folder:
         for name, table in _tables(analysis, changes).items():
             write_csv(table.with_columns(simulated=True) if simulated else table, folder / name)
-        write_bins(analysis.windows, folder / "windows.parquet", marks)
+        write_bins(analysis.windows, folder / _WINDOWS, marks)
         first = ("channel", "id", "time", "text", "toxicity")
-        analysis.messages.select(*first, pl.exclude(first)).write_parquet(folder / "messages.parquet", metadata=marks)
+        messages = (part.select(*first, pl.exclude(first)) for part in analysis.whole_messages)
+        write_parquet(messages, folder / _MESSAGES, marks)
         write_gexf(analysis.network, folder / "network.gexf", simulated, Names(analysis.directory).label)
         (folder / "report.html").write_text(report(analysis, manifest, changes, elections), "utf-8", errors="replace")
         described = msgspec.to_builtins(manifest) | {
@@ -61,22 +72,17 @@ def _written_before(out: Path) -> list[str]:
 
 
 def _tables(analysis: Analysis, changes: pl.DataFrame | None) -> dict[str, pl.DataFrame]:
-    network = analysis.network
-    labels = to_frame(analysis.directory.values(), Channel).select("channel", "label", "group")
-    tables = {
-        "edges.csv": to_frame(network.edges, Edge),
-        "leads.csv": to_frame(network.leads, Edge),
-        "evidence.csv": message_pairs(network.leads, analysis.messages, network.signal),
-        "channels.csv": to_frame(network.channels, ChannelMeasures).join(
-            labels, "channel", "left", maintain_order="left"
-        ),
-        "relays.csv": to_frame(network.relays, Relay),
-    }
+    tables = {name: table(analysis) for name, table in _TABLES.items()}
     if analysis.periods:
         tables["periods.csv"] = pl.concat(map(_dated_edges, analysis.periods))
         if changes is not None:
             tables["changes.csv"] = changes
     return tables
+
+
+def _labelled_channels(analysis: Analysis) -> pl.DataFrame:
+    labels = to_frame(analysis.directory.values(), Channel).select("channel", "label", "group")
+    return to_frame(analysis.network.channels, ChannelMeasures).join(labels, "channel", "left", maintain_order="left")
 
 
 def _dated_edges(period: Network) -> pl.DataFrame:

@@ -10,16 +10,15 @@ from msgspec.structs import replace
 
 from spillover.estimation.method import Spread
 from spillover.estimation.network import estimate
-from spillover.frames import Analysis, construct_names
+from spillover.frames import Analysis, construct_names, in_span
 from spillover.records import MEMORY, SIMULATION, SUPPLIED, Channel, Coverage, Network
-from spillover.scoring.usual_language import settle_languages, usual_languages
 from spillover.settings import ChannelLabels, Settings
 from spillover.windowing.outages import outages, without
 from spillover.windowing.rule import windows
 
 
 def toxicity_models(messages: pl.DataFrame) -> tuple[str, ...]:
-    return tuple(messages["model"].drop_nulls().unique().sort())
+    return tuple(messages["model"].drop_nulls().unique().cast(pl.String).sort())
 
 
 def labelled(directory: Sequence[Channel], messages: pl.DataFrame, settings: Settings) -> dict[str, Channel]:
@@ -60,13 +59,12 @@ def analyse(
 ) -> Analysis:
     """The bins from `start` up to `end`, and each period between the `cuts`.
 
-    `messages` are in order of time, and reach back `MEMORY` before `start` where there are any. A network that was
-    `estimated` elsewhere is taken as it is.
+    `messages` have their `origins_by_id`, are in order of time, and reach back `MEMORY` before `start` where there are
+    any. A network that was `estimated` elsewhere is taken as it is.
     """
     signal = settings.estimation.signal
     models = toxicity_models(messages) if signal == "toxicity" else (construct_model or SUPPLIED,)
     known = labelled(directory, messages, settings)
-    messages = origins_by_id(messages, {channel.channel: channel for channel in directory})
     labels = {name: ChannelLabels(kind=channel.kind, topic=channel.topic) for name, channel in known.items()}
     unknown = outages(coverage, start, end)
     signals = ("toxicity", *construct_names(messages))
@@ -93,9 +91,7 @@ def analyse(
     # With a signal that does not exist, `estimate` names those that do.
     whole = estimated or network(start, end, series.get(signal, series["toxicity"]))
     return Analysis(
-        messages=settle_languages(
-            messages.filter(pl.col("time").is_between(start, end, "left")), usual_languages([messages])
-        ),
+        messages=in_span(messages, start, end),
         windows=series,
         network=whole,
         simulated=bool((messages["platform"] == SIMULATION).any()),

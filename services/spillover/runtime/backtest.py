@@ -22,11 +22,12 @@ from spillover.progress import Progress, silent
 from spillover.records import MEMORY, Alert, Channel, Input, Network
 from spillover.runtime.analysis import labelled
 from spillover.runtime.batch import refuse_mixed_scores
-from spillover.runtime.constructs import add_constructs
+from spillover.runtime.constructs import add_constructs, given_vectors
 from spillover.runtime.detection import between, detect, learn_all
 from spillover.runtime.scoring import Scoring
 from spillover.runtime.spread import open_spread
 from spillover.settings import Sensitivity, Settings
+from spillover.shelf import Shelf
 from spillover.windowing.rule import span, windows
 
 _KINDS = ("surge", "relay", "edge", "influence")
@@ -60,22 +61,24 @@ def backtest_files(
     paths: Sequence[Path], out: Path, every_days: int, settings: Settings, progress: Progress
 ) -> tuple[Backtest, tuple[Input, ...], tuple[str, ...]]:
     """Writes alerts.csv and rates.csv. Gives the result, the inputs, and what the reader should know."""
-    read, inputs = read_files(paths, settings.input, settings.estimation.signal)
-    refuse_mixed_scores(read.messages)
+    read = read_files(paths, settings.input, settings.estimation.signal)
+    refuse_mixed_scores(read.parts)
+    vectors = given_vectors(settings.constructs)
     out.mkdir(parents=True, exist_ok=True)
-    messages = Scoring(settings, progress).messages(read.messages, progress)
+    parts = Shelf(Scoring(settings, progress).parts(read.parts))
     # Vectors trained on these files would know the future.
     notes: tuple[str, ...] = ("Constructs were not watched. Pass --constructs MODEL, trained on earlier messages.",)
-    if settings.constructs.model:
-        constructed = add_constructs(messages, settings, progress)
-        messages, notes = constructed.messages, constructed.notes
+    if vectors is not None:
+        constructed = add_constructs(parts, vectors, settings, progress)
+        parts, notes = constructed.parts, constructed.notes
+    messages = pl.concat(parts).rechunk()
     result = backtest(messages, every_days, settings, progress, read.channels)
     if between(messages, messages["time"][0], midnight(messages["time"][-1]))["toxicity"].count() < FEWEST:
         notes += (f"No surge could be found: a baseline takes {FEWEST} scored messages from earlier days.",)
     with replacing_together(out) as folder:
         write_csv(_table(result.alerts[settings.alerts.sensitivity], result.directory), folder / "alerts.csv")
         write_csv(result.rates(), folder / "rates.csv")
-    return result, inputs, notes
+    return result, read.inputs, notes
 
 
 def backtest(

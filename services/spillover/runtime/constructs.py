@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import polars as pl
-
 from spillover.errors import SpilloverError
 from spillover.progress import Progress
 from spillover.scoring.constructs import ConstructScorer, Vectors, train
 from spillover.scoring.constructs.definitions import construct_names
 from spillover.settings import ConstructSettings, Settings
-
-_BATCH = 20_000
+from spillover.shelf import Shelf
 
 
 @dataclass(frozen=True)
 class Constructed:
-    messages: pl.DataFrame
+    parts: Shelf
     version: str | None = None
     notes: tuple[str, ...] = ()
     supplied: tuple[str, ...] = ()
@@ -46,29 +43,39 @@ def usable_constructs(vectors: Vectors, settings: ConstructSettings) -> tuple[Co
     return ConstructScorer(vectors, settings, names) if names else None, tuple(dict.fromkeys(faults))
 
 
-def add_constructs(messages: pl.DataFrame, settings: Settings, progress: Progress) -> Constructed:
-    """Goes on without constructs that cannot be had, and says why. A column that came with the input is kept."""
-    wanted, texts = settings.constructs, messages["text"]
-    if not wanted.enabled or not texts.count():
-        return Constructed(messages)
-    if wanted.model:
-        vectors = Vectors.load(wanted.model)
-    elif texts.count() < wanted.min_messages:
-        note = (
-            f"No constructs: training takes about {wanted.min_messages:,} messages with text, and there are "
-            f"{texts.count():,}. Pass --constructs MODEL to use a model trained elsewhere."
-        )
-        return Constructed(messages, notes=(note,))
-    else:
+def given_vectors(settings: ConstructSettings) -> Vectors | None:
+    """The model that the settings name, if they do."""
+    return Vectors.load(settings.model) if settings.enabled and settings.model else None
+
+
+def add_constructs(parts: Shelf, vectors: Vectors | None, settings: Settings, progress: Progress) -> Constructed:
+    """Trains `vectors` if there are none. Goes on without constructs that cannot be had, and says why.
+
+    A column that came with the input is kept.
+    """
+    wanted = settings.constructs
+    if not wanted.enabled or not (texts := sum(part["text"].count() for part in parts.select("text"))):
+        return Constructed(parts)
+    supplied = tuple(parts[0].columns)
+    if vectors is None:
+        if texts < wanted.min_messages:
+            note = (
+                f"No constructs: training takes about {wanted.min_messages:,} messages with text, and there are "
+                f"{texts:,}. Pass --constructs MODEL to use a model trained elsewhere."
+            )
+            return Constructed(parts, notes=(note,))
         # Only one thread trains the same vectors twice, and a network must not depend on chance.
-        threads = 1 if settings.estimation.signal not in messages.columns else settings.threads
-        batches = (batch.to_series() for batch in texts.to_frame().iter_slices(_BATCH))
+        threads = 1 if settings.estimation.signal not in supplied else settings.threads
+        batches = (part["text"] for part in parts.select("text"))
         try:
             vectors = train(batches, seed=settings.estimation.seed, threads=threads, settings=wanted, progress=progress)
         except SpilloverError as error:
-            return Constructed(messages, notes=(f"No constructs: {error}",))
+            return Constructed(parts, notes=(f"No constructs: {error}",))
     scorer, faults = usable_constructs(vectors, wanted)
     if scorer is None:
-        return Constructed(messages, notes=faults)
-    fresh = (column for column in scorer.score(texts) if column.name not in messages.columns)
-    return Constructed(messages.with_columns(fresh), scorer.version, faults, tuple(messages.columns))
+        return Constructed(parts, notes=faults)
+    scored = Shelf()
+    for part in parts:
+        scored.append(part.with_columns(column for column in scorer.score(part["text"]) if column.name not in supplied))
+        progress("Scoring constructs", scored.rows, parts.rows)
+    return Constructed(scored, scorer.version, faults, supplied)

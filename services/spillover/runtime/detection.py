@@ -49,4 +49,4 @@ def detect(
     if toxic["text"].count() + toxic["origin"].count() >= relay.BARS["high"]:
         # `stories` sets aside a channel's habitual phrases, which later messages would have a say in.
         alone = toxic.with_columns(channel=pl.int_range(pl.len()))
-        yield from relay.relays(origins_by_id(toxic, directory), stories(alone), day.start, directory)
+        yield from relay.relays(origins_by_id(toxic, directory), stories([alone]), day.start, directory)

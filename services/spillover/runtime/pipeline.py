@@ -69,16 +69,16 @@ class Pipeline:
 
     def open_files(self, paths: Sequence[Path]) -> tuple[pl.DataFrame, tuple[Input, ...]]:
         """The files' messages that are not stored yet, in order of time. The files are noted for the manifest."""
-        read, inputs = read_files(paths, self._settings.input, pseudonym=pseudonyms(self._settings))
-        fresh = in_order(self.unseen(read.messages))
+        read = read_files(paths, self._settings.input, pseudonym=pseudonyms(self._settings))
+        fresh = in_order(pl.concat(map(self.unseen, read.parts)))
         unscored = fresh["model"].has_nulls()
         models = fresh.select(
             "channel", pl.col("model").fill_null(self._scoring.scorer.version) if unscored else "model"
         )
         with self._store.writing() as connection:
             stored.claim_series(connection, models)
-        self.keep(Delivery(SCORED.to_frame(), channels=read.channels), inputs=inputs)
-        return fresh, inputs
+        self.keep(Delivery(SCORED.to_frame(), channels=read.channels), inputs=read.inputs)
+        return fresh, read.inputs
 
 
 def ingest_files(paths: Sequence[Path], settings: Settings, progress: Progress) -> tuple[int, tuple[Input, ...]]:

@@ -1,6 +1,7 @@
 """The toxicity stage as every driver runs it."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -9,6 +10,7 @@ from spillover.frames import SCORED, construct_names
 from spillover.progress import Progress, silent
 from spillover.records import SUPPLIED
 from spillover.settings import Settings
+from spillover.shelf import Shelf
 
 if TYPE_CHECKING:
     from spillover.scoring.toxicity import Scorer
@@ -54,3 +56,14 @@ class Scoring:
             fresh = self.texts(scored["text"].gather(rows), progress)
             scored = scored.with_columns(scored[column.name].clone().scatter(rows, column) for column in fresh)
         return scored.select(*SCORED, *construct_names(scored))
+
+    def parts(self, parts: Shelf) -> Iterator[pl.DataFrame]:
+        """`messages` of each part, with the progress of them all."""
+
+        def report(before: int, rows: int, task: str, done: int, total: int | None) -> None:
+            self._progress(task, before + rows * done // (total or 1), parts.rows)
+
+        before = 0
+        for part in parts:
+            yield self.messages(part, partial(report, before, len(part)))
+            before += len(part)

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from spillover.estimation.method import Spread, serially
 from spillover.frames import Analysis
 from spillover.records import BIN, MEMORY, Channel, ConstructModel, Coverage, Network
-from spillover.runtime.analysis import analyse
+from spillover.runtime.analysis import analyse, origins_by_id
 from spillover.runtime.clock import Clock, wall_clock
 from spillover.runtime.recent import Recent
 from spillover.settings import Settings
@@ -40,7 +40,7 @@ class _Reading:
         self, start: datetime, end: datetime, settings: Settings, spread: Spread | None, network: Network | None
     ) -> Analysis:
         """With a `spread`, `network` is the one before. Without, it is taken as it is, with only its own channels."""
-        messages = self.messages
+        messages = origins_by_id(self.messages, {channel.channel: channel for channel in self.directory})
         if network and not spread:
             messages = messages.filter(pl.col("channel").is_in([known.channel for known in network.channels]))
         return analyse(

@@ -20,6 +20,8 @@ def usual_languages(parts: Iterable[pl.DataFrame]) -> dict[str, str]:
 
 def settle_languages(messages: pl.DataFrame, usual: dict[str, str]) -> pl.DataFrame:
     """The messages, with each short one that has a language labelled by its channel's `usual` one."""
+    if not usual:
+        return messages
     own = pl.col("language")
     channels = pl.col("channel").replace_strict(usual, default=None, return_dtype=pl.String)
     return messages.with_columns(

@@ -204,6 +204,16 @@ def read(
     return in_order(found.select(*SCORED, scores.struct.unnest()))
 
 
+def read_parts(connection: sa.Connection, rows: int = 50_000) -> Iterator[pl.DataFrame]:
+    """`read` of every message, in parts of about so many rows, none of them empty."""
+    times = sa.select(messages.c.time).order_by(messages.c.time).limit(1)
+    start = connection.scalar(times)
+    while start is not None:
+        end = connection.scalar(times.where(messages.c.time > start).offset(rows))
+        yield read(connection, from_stored(start), None if end is None else from_stored(end))
+        start = end
+
+
 def latest_time(connection: sa.Connection, before: datetime | None = None) -> datetime | None:
     """Of the latest message, passing over a few that a year of silence parts from the rest: those are misdated."""
     query = sa.select(messages.c.time).where(*_between(None, before)).order_by(messages.c.time.desc())

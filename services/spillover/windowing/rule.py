@@ -8,8 +8,9 @@ from datetime import datetime
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from spillover.frames import TIME, WINDOWS, in_order
+from spillover.frames import TIME, WINDOWS, channel_order
 from spillover.records import BIN, EPOCH, MEMORY
 
 ENOUGH = 5
@@ -33,40 +34,33 @@ def windows(messages: pl.DataFrame, start: datetime, end: datetime, signal: str 
 
     `messages` has each message once, in any order, and reaches back `MEMORY` before `start` where there are any.
     """
-    scored = messages.select("channel", "id", "time", value=signal).filter(
-        pl.col("value").is_not_null(), pl.col("time") < end
-    )
-    if scored.is_empty():
+    wanted = messages[signal].is_not_null() & (messages["time"] < end)
+    if not wanted.any():
         return pl.DataFrame(schema=WINDOWS)
-    scored = in_order(scored, "channel")
-    values = scored["value"].to_numpy()
-    bins = scored["time"].to_physical().to_numpy() // _BIN_US
-    origin, stop = min(int(bins.min()), (start - EPOCH) // BIN), (end - EPOCH) // BIN
+    names = messages["channel"].unique().sort()
+    channel = messages["channel"].cast(pl.Enum(names)).to_physical().cast(pl.Int32).to_numpy()
+    order = channel_order(messages, channel, wanted)
+    values = np.append(messages[signal].gather(order).to_numpy(), 0.0)
+    place = messages["time"].to_physical().gather(order).to_numpy() // _BIN_US
+    origin, stop = min(int(place.min()), (start - EPOCH) // BIN), (end - EPOCH) // BIN
     # Channels lie end to end on one axis, too far apart to remember each other.
     stride = stop - origin + _MEMORY_BINS + 1
-    channel = scored["channel"].rle_id().to_numpy().astype(np.int64)
-    place = channel * stride + bins - origin
+    place += channel[order] * np.int64(stride) - origin
 
-    # A value can change only where a message arrives, just after a full bin, or where one of the last 5 expires.
-    after_full = place[ENOUGH - 1 :][place[ENOUGH - 1 :] == place[: max(len(place) - ENOUGH + 1, 0)]] + 1
-    expiry = place + _MEMORY_BINS
-    fifth_later = np.append(place[ENOUGH:], np.full(min(ENOUGH, len(place)), np.iinfo(np.int64).max))
-    changes = pl.Series(np.concatenate([place, after_full, expiry[fifth_later >= expiry]])).unique().sort()
-    at = changes.to_numpy()
-
+    at = _changes(place)
     upto = np.searchsorted(place, at, "right")
     count = upto - np.searchsorted(place, at, "left")
     remembered = upto - np.searchsorted(place, at - _MEMORY_BINS, "right")
     used = np.where(count >= ENOUGH, count, np.minimum(remembered, ENOUGH))
     # Summed slice by slice: a running sum would make a window's last digits depend on other channels.
-    totals = np.add.reduceat(np.append(values, 0.0), np.column_stack([upto - used, upto]).ravel())[::2]
+    totals = np.add.reduceat(values, np.column_stack([upto - used, upto]).ravel())[::2]
 
     first = at % stride + origin
     begins, ends = pl.col("first") * _BIN_US, pl.col("stop") * _BIN_US
     return (
         pl.DataFrame(
             {
-                "channel": scored["channel"].gather(upto - 1),
+                "channel": names.gather(at // stride),
                 "first": first,
                 "stop": first + np.diff(at, append=at[-1]),
                 "value": totals / np.maximum(used, 1),
@@ -83,3 +77,11 @@ def windows(messages: pl.DataFrame, start: datetime, end: datetime, signal: str 
         )
         .filter(pl.col("start") < pl.col("end"))
     )
+
+
+def _changes(place: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A value can change only where a message arrives, just after a full bin, or where one of the last 5 expires."""
+    after_full = place[ENOUGH - 1 :][place[ENOUGH - 1 :] == place[: max(len(place) - ENOUGH + 1, 0)]] + 1
+    expiring = np.concatenate([place[:-ENOUGH][place[ENOUGH:] - place[:-ENOUGH] >= _MEMORY_BINS], place[-ENOUGH:]])
+    kinds = (pl.Series(bins).set_sorted().unique() for bins in (place, after_full, expiring + _MEMORY_BINS))
+    return pl.concat(kinds).unique().sort().to_numpy()

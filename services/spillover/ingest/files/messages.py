@@ -1,4 +1,4 @@
-"""Files as messages: a chunk at a time, or all at once."""
+"""Files as messages, a chunk at a time."""
 
 import hashlib
 from collections import Counter
@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from spillover.errors import SpilloverError
-from spillover.frames import KEY, Delivery, in_order
+from spillover.frames import KEY, Delivery
 from spillover.ingest.files import limits
 from spillover.ingest.files.columns import LINE
 from spillover.ingest.files.exports import Export
@@ -21,7 +21,7 @@ from spillover.records import Channel, Input
 from spillover.settings import InputSettings
 
 CHUNK_BYTES = 32_000_000
-_ROW_BYTES = 150
+ROW_BYTES = 150
 """What a row takes beside its text."""
 _DEFAULTS = InputSettings()
 
@@ -52,9 +52,9 @@ class Reading:
         for path in self._paths:
             table, kept = Table(path, self._settings), 0
             for chunk in self._chunks(table):
-                superseded = _superseded(chunk.messages)
-                table.skipped += tally(superseded)
-                delivery = replace(chunk, messages=_remaining(chunk.messages, superseded))
+                reasons = superseded(chunk.messages)
+                table.skipped += tally(reasons)
+                delivery = replace(chunk, messages=chunk.messages.filter(reasons.is_null()))
                 kept += len(delivery.messages)
                 self._channels.update(delivery.messages["channel"].unique())
                 if len(self._channels) > limits.CHANNELS:
@@ -80,10 +80,10 @@ class Reading:
         size = 0.0
         for part in table.parts:
             if isinstance(part, Export):
-                yield Delivery(self._hide_authors(part.messages.drop(LINE)), channels=_latest(part.channels))
+                yield Delivery(self._hide_authors(part.messages.drop(LINE)), channels=latest(part.channels))
                 continue
             gathered.append(rows.gather(part))
-            size += gathered[-1].estimated_size() + _ROW_BYTES * len(part)
+            size += gathered[-1].estimated_size() + ROW_BYTES * len(part)
             if size > CHUNK_BYTES:
                 yield Delivery(rows.convert(pl.concat(gathered)))
                 gathered, size = [], 0
@@ -96,46 +96,12 @@ class Reading:
         return messages.with_columns(pl.col("author").replace_strict(names, default=None, return_dtype=pl.String))
 
 
-def _latest(channels: Sequence[Channel]) -> list[Channel]:
+def latest(channels: Sequence[Channel]) -> list[Channel]:
     """Each channel once, with a label if any mention has one."""
     return list({channel.channel: channel for channel in sorted(channels, key=lambda one: bool(one.label))}.values())
 
 
-def read_files(
-    paths: Sequence[Path],
-    settings: InputSettings = _DEFAULTS,
-    signal: str = "toxicity",
-    pseudonym: Pseudonym | None = None,
-) -> tuple[Delivery, tuple[Input, ...]]:
-    """Each message once, in order of time. Of rows with one key, the one edited last is kept, or else the last."""
-    reading = Reading(paths, settings, signal, pseudonym)
-    deliveries = list(reading)
-    channels = _latest([channel for delivery in deliveries for channel in delivery.channels])
-    messages = pl.concat((delivery.messages for delivery in deliveries), how="diagonal")
-    del deliveries
-    superseded, inputs, offset = _superseded(messages), [], 0
-    for source in reading.inputs:
-        kept = source.rows - sum(source.skipped.values())
-        skipped = Counter(source.skipped) + tally(superseded.slice(offset, kept))
-        inputs.append(Input(name=source.name, sha256=source.sha256, rows=source.rows, skipped=dict(skipped)))
-        offset += kept
-    messages = _remaining(messages, superseded)
-    return Delivery(in_order(messages), channels=channels), tuple(inputs)
-
-
-def read_messages(
-    paths: Sequence[Path], settings: InputSettings = _DEFAULTS, signal: str = "toxicity"
-) -> tuple[pl.DataFrame, tuple[Input, ...]]:
-    """`read_files`, without the channels' names."""
-    delivery, inputs = read_files(paths, settings, signal)
-    return delivery.messages, inputs
-
-
-def _remaining(messages: pl.DataFrame, superseded: pl.Series) -> pl.DataFrame:
-    return messages.filter(superseded.is_null()) if superseded.count() else messages
-
-
-def _superseded(messages: pl.DataFrame) -> pl.Series:
+def superseded(messages: pl.DataFrame) -> pl.Series:
     """Why each row gives way to another with its key, or null."""
     reasons = pl.repeat(None, len(messages), dtype=pl.String, eager=True)
     # Hashes are cheap, and leave only the rows that may share a key.
