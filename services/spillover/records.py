@@ -18,6 +18,7 @@ SIMULATION = "simulation"
 """The platform of messages that nobody wrote."""
 
 Time = Annotated[datetime, Meta(tz=True)]
+Period = tuple[Time, Time]
 Name = Annotated[str, Meta(min_length=1)]
 Probability = Annotated[float, Meta(ge=0, le=1)]
 Method = Literal["calibrated", "paper", "ksg", "idtxl"]
@@ -79,12 +80,23 @@ class Channel(Record, frozen=True, kw_only=True):
 class Coverage(Record, frozen=True, kw_only=True):
     """Periods, each from a start up to an end, of which a collector has delivered all of a channel's messages.
 
-    Once a channel has such a record, all other time is unknown rather than quiet.
+    Once a channel has a collector, all other time is unknown rather than quiet, but for its imported history.
     """
 
     platform: Name
     channel: Name
-    periods: tuple[tuple[Time, Time], ...]
+    periods: Annotated[tuple[Period, ...] | None, Meta(description="Null says nothing of a collector")]
+    imported: Annotated[
+        tuple[Period, ...], Meta(description="For each file, from its first message of the channel up to its last")
+    ] = ()
+
+    @property
+    def known(self) -> tuple[Period, ...]:
+        """The periods, and the imported history before the first. A file may be a sample, so it fills no outage."""
+        periods = self.periods or ()
+        began = min((start for start, _ in periods), default=datetime.max.replace(tzinfo=UTC))
+        history = [time for span in self.imported if span[0] < began for time in span]
+        return ((min(history), min(max(history), began)), *periods) if history else periods
 
 
 class Outage(Record, frozen=True, kw_only=True):
@@ -318,5 +330,8 @@ class Status(Record, frozen=True, kw_only=True):
         tuple[Alert, ...], Meta(description="The open ones that may page: not muted, not historical")
     ] = ()
     collectors: tuple[CollectorHealth, ...] = ()
+    collected_to: Annotated[
+        dict[str, Time], Meta(description="By platform, the end of the latest coverage that has reached the store")
+    ] = {}
     notices: Annotated[tuple[str, ...], Meta(description="What the operator should know, though nothing fails")] = ()
     problems: Annotated[tuple[str, ...], Meta(description="What is failing now, in plain words")] = ()

@@ -78,6 +78,23 @@ def test_deletion_is_retracted_even_if_the_worker_failed_after_storing_it(system
     assert (folded(system.values), system.put()) == ({}, [])
 
 
+def test_imported_history_follows_each_move_of_the_start_of_collection(system):
+    def cover(periods=None, *imported):
+        periods, imported = (
+            some and tuple((START + first * HOUR, START + last * HOUR) for first, last in some)
+            for some in (periods, imported)
+        )
+        system.put(coverage=[Coverage(platform="p", channel="a", periods=periods, imported=imported)])
+        return sorted({(start - START) // HOUR for _, start in folded(system.values)})
+
+    system.put(message(1, START))
+    assert cover(None, (0, 2), (8, 9)) == list(range(24))
+    assert cover(()) == list(range(9))
+    assert cover([(12, 13)]) == [*range(9), 12]
+    assert cover([(5, 6)]) == [0, 1, 5, 12]
+    assert cover(None, (3, 11)) == [0, 1, 2, 3, 4, 5, 12]
+
+
 def test_erasure_by_another_command_is_retracted(system):
     system.put(message(1, START), message(1, START, channel="b"))
     with system.store.writing() as connection:
@@ -105,6 +122,7 @@ def test_topic_adds_up_to_the_rule_after_every_change(system, seed, monkeypatch)
     for step in range(14):
         some = [message(rng.randrange(40), time(), score(), rng.choice("ab")) for _ in range(rng.choice([0, 1, 25]))]
         gone = [Deletion(platform="p", channel=rng.choice("ab"), id=str(rng.randrange(40)))]
-        covered = Coverage(platform="p", channel="b", periods=((start := time(), start + rng.random() * 20 * HOUR),))
-        system.put(*some, deletions=gone, coverage=[covered] if step > 5 else [])
+        spans = ((start := time(), start + rng.random() * 20 * HOUR),)
+        kind = {"periods": spans} if step > 5 and step % 2 else {"periods": None, "imported": spans}
+        system.put(*some, deletions=gone, coverage=[Coverage(platform="p", channel="b", **kind)])
         assert folded(system.values) == system.whole()

@@ -11,7 +11,7 @@ from spillover.frames import SCORED, Delivery, in_order
 from spillover.ingest.files import Reading, read_files
 from spillover.ingest.pseudonyms import pseudonyms
 from spillover.progress import Progress
-from spillover.records import ConstructModel, Input
+from spillover.records import ConstructModel, Coverage, Input
 from spillover.runtime.retraining import LiveConstructs
 from spillover.runtime.scoring import Scoring
 from spillover.settings import Settings
@@ -27,6 +27,29 @@ def in_batches(messages: pl.DataFrame) -> Iterator[pl.DataFrame]:
     return messages.iter_slices(_TO_SCORE if messages["model"].has_nulls() else _SUPPLIED)
 
 
+def _spans(messages: pl.DataFrame) -> pl.DataFrame:
+    end = pl.col("time").max() + pl.duration(microseconds=1)
+    return messages.group_by("platform", "channel").agg(start=pl.col("time").min(), end=end)
+
+
+def _imported(spans: pl.DataFrame, *apart: str) -> list[Coverage]:
+    """What files vouch for once a channel has a collector. Its spans are joined, unless a column sets them `apart`."""
+    whole = spans.group_by("platform", "channel", *apart).agg(pl.col("start").min(), pl.col("end").max()).drop(apart)
+    return [
+        Coverage(platform=platform, channel=channel, periods=None, imported=((start, end),))
+        for platform, channel, start, end in whole.sort(pl.all()).rows()
+    ]
+
+
+def _deliveries(reading: Reading) -> Iterator[Delivery]:
+    """The files' chunks, and last of all their coverage."""
+    spans = []
+    for delivery in reading:
+        spans.append(_spans(delivery.messages).with_columns(file=len(reading.inputs)))
+        yield delivery
+    yield Delivery(coverage=_imported(pl.concat(spans), "file"))
+
+
 class Pipeline:
     """Keeps no cursor: the store itself says which messages are done, so any input can be offered again."""
 
@@ -35,6 +58,7 @@ class Pipeline:
         self._settings = settings
         self._scoring = scoring
         self._constructs = LiveConstructs(settings)
+        self._opened: list[Coverage] = []
 
     def unseen(self, messages: pl.DataFrame) -> pl.DataFrame:
         # Versions of one message must be judged together, or an old one would look new beside the stored last.
@@ -78,7 +102,12 @@ class Pipeline:
         with self._store.writing() as connection:
             stored.claim_series(connection, models)
         self.keep(Delivery(SCORED.to_frame(), channels=read.channels), inputs=inputs)
+        self._opened += _imported(_spans(read.messages))
         return fresh, inputs
+
+    def close_files(self) -> None:
+        """Records the time that the opened files cover, once all of their messages are stored."""
+        self.deliver(Delivery(coverage=self._opened))
 
 
 def ingest_files(paths: Sequence[Path], settings: Settings, progress: Progress) -> tuple[int, tuple[Input, ...]]:
@@ -92,8 +121,8 @@ def ingest_files(paths: Sequence[Path], settings: Settings, progress: Progress) 
 def _store(reading: Reading, settings: Settings, progress: Progress) -> Iterator[int]:
     with Store(settings) as store:
         pipeline = Pipeline(store, settings, Scoring(settings, progress))
-        for delivery in reading:
-            pipeline.deliver(Delivery(channels=delivery.channels))
+        for delivery in _deliveries(reading):
+            pipeline.deliver(Delivery(channels=delivery.channels, coverage=delivery.coverage))
             for batch in in_batches(pipeline.unseen(delivery.messages)):
                 pipeline.put(batch)
                 yield len(batch)
@@ -105,7 +134,7 @@ def _send(reading: Reading, settings: Settings, progress: Progress) -> Iterator[
     from spillover.runtime.cluster.wire import Load
 
     with Broker(settings) as broker:
-        for delivery in reading:
+        for delivery in _deliveries(reading):
             broker.deliver(delivery, backfill=True)
             yield len(delivery.messages)
         broker.deliver(Load(inputs=reading.inputs), backfill=True)

@@ -12,9 +12,9 @@ from spillover.records import BIN, Coverage, Outage
 def outages(coverage: Sequence[Coverage], start: datetime, end: datetime) -> pl.DataFrame:
     """The `OUTAGES` from `start` up to `end`, of the channels that have a collector."""
     found = []
-    for record in coverage:
+    for record in (record for record in coverage if record.periods is not None):
         reached = start
-        for first, last in [*sorted(record.periods), (end, end)]:
+        for first, last in [*sorted(record.known), (end, end)]:
             if reached < min(first, end):
                 found.append(Outage(channel=record.channel, start=reached, end=min(first, end)))
             reached = max(reached, last)

@@ -39,7 +39,7 @@ class Parcel(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     inputs: Annotated[Sequence[Input], Meta(description="Files that were read, for the manifest")] = ()
 
     def __post_init__(self) -> None:
-        if any(end < start for covered in self.coverage for start, end in covered.periods):
+        if any(end < start for one in self.coverage for start, end in (*(one.periods or ()), *one.imported)):
             raise ValueError("a period of coverage ends before it starts")
 
 

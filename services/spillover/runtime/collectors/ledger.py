@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 
 from spillover.frames import Delivery, to_frame
 from spillover.progress import Progress
-from spillover.records import Channel, Coverage, Deletion, Message
+from spillover.records import Channel, Coverage, Deletion, Message, Period
 from spillover.runtime.sinks import Sink, open_sink
 from spillover.settings import Settings
 from spillover.store import Store, browse, documents
 from spillover.store.documents import R
-
-Period = tuple[datetime, datetime]
 
 
 def coverage(channel: Channel, periods: Iterable[Period]) -> Coverage:
