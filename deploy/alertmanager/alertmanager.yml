@@ -15,9 +15,6 @@ route:
 inhibit_rules:
   - source_matchers: ['alertname=~"SpilloverWorkerAbsent|SpilloverLag"']
     target_matchers: ['alertname="SpilloverNetworkStale"']
-  - source_matchers: ['alertname="SpilloverBudgetSpent"']
-    target_matchers: ['alertname="SpilloverCollectorSilent"']
-    equal: [platform]
 
 receivers:
   # Nobody is paged until this receiver has an integration. Alerts show on Alertmanager's own page meanwhile.

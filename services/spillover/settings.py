@@ -111,7 +111,7 @@ class XSettings(Section):
     api_url: str | None = Field(None, pattern="^https?://", description="In place of X's own, for a proxy")
     daily_cap: int = Field(2000, ge=1, description="The most posts that are read, and paid for, in a UTC day")
     stream: bool = Field(True, description="Use the filtered stream where the plan allows it")
-    poll_seconds: float = Field(60, gt=0, description="Between searches, when there is no stream")
+    poll_seconds: float = Field(60, gt=0, le=900, description="Between searches, when there is no stream; up to 900")
 
 
 class Watch(Section):
@@ -136,6 +136,7 @@ Sensitivity = Literal["low", "normal", "high"]
 class AlertSettings(Section):
     sensitivity: Sensitivity = Field("normal", description="`low`, `normal` or `high`")
     notify: tuple[SecretStr, ...] = Field((), description="Apprise addresses that incidents are sent to")
+    notify_outages: bool = Field(True, description="Send outages there too. Turn it off if Alertmanager pages for them")
 
 
 class Election(Section):

@@ -1,8 +1,13 @@
+import json
+import threading
+from types import SimpleNamespace
+
 import polars as pl
 import pytest
 
 from spillover.frames import OUTAGES, Analysis
 from spillover.records import BIN, Alert
+from spillover.runtime import notify
 from spillover.runtime.alerts import Alerter
 from spillover.runtime.analysis import labelled
 from spillover.runtime.pipeline import Pipeline
@@ -11,7 +16,10 @@ from spillover.settings import load_settings
 from spillover.store import Store, alerts, documents
 from spillover.windowing.rule import bin_start
 from tests.alerting.networks import network
+from tests.deploy.programs import web_server
 from tests.support import START
+
+TOKEN = "s3cret-token"
 
 
 class System:
@@ -65,4 +73,26 @@ def system(data):
         system = System(store)
         system.restart()
         yield system
+        system.alerter.close()
+
+
+@pytest.fixture
+def hook(system, monkeypatch):
+    """An address in alerts.notify. Once `restart` returns, it has been offered every notice."""
+    monkeypatch.setattr(notify, "CLOSING_SECONDS", 90)
+    hook = SimpleNamespace(taken=[], status=200, gate=threading.Event())
+    hook.gate.set()
+
+    def answer(body):
+        hook.gate.wait()
+        status = hook.status
+        if status == 200:
+            hook.taken.append(json.loads(body))
+        return status, b""
+
+    with web_server(answer) as address:
+        hook.url = f"json://{address}/{TOKEN}?rto=60"
+        hook.restart = lambda **more: system.restart(alerts={"notify": [hook.url]}, **more)
+        hook.restart()
+        yield hook
         system.alerter.close()

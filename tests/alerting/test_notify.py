@@ -1,39 +1,15 @@
-import json
 import logging
-import threading
-from types import SimpleNamespace
 
 import pytest
 
 from spillover.errors import SpilloverError
 from spillover.records import Mute, Triage
 from spillover.runtime import notify
+from tests.alerting.conftest import TOKEN
 from tests.alerting.streams import at, burst, calm, joined
-from tests.deploy.programs import web_server
 from tests.support import eventually
 
 SURGE = joined(calm(), burst("c1", at(4, 12), toxicity=0.45))
-TOKEN = "s3cret-token"
-
-
-@pytest.fixture
-def hook(system):
-    hook = SimpleNamespace(taken=[], status=200, gate=threading.Event())
-    hook.gate.set()
-
-    def answer(body):
-        hook.gate.wait()
-        status = hook.status
-        if status == 200:
-            hook.taken.append(json.loads(body))
-        return status, b""
-
-    with web_server(answer) as address:
-        hook.url = f"json://{address}/{TOKEN}?rto=60"
-        hook.restart = lambda **more: system.restart(alerts={"notify": [hook.url]}, **more)
-        hook.restart()
-        yield hook
-        system.alerter.close()
 
 
 def test_incident_is_sent_once_with_its_link_across_restarts(system, hook):

@@ -19,14 +19,12 @@ groups:
           runbook: docs/runbook.md#spilloverproblem
 
       - alert: SpilloverCollectorSilent
-        # The second half catches a collector that has never had an answer.
-        expr: >-
-          min by (platform) (spillover_collector_success_age_seconds) > 900
-          or (max by (platform) (spillover_collector_watched) unless on (platform) spillover_collector_success_age_seconds)
-        for: 5m
+        # spillover decides this itself, so that the console, its own notices and this rule agree.
+        expr: max by (platform) (spillover_collector_stopped{cause!="cap"}) == 1
+        for: 2m
         labels: { severity: critical }
         annotations:
-          summary: The {{ $labels.platform }} collector has no answer from its platform
+          summary: Nothing is arriving from the {{ $labels.platform }} collector
           runbook: docs/runbook.md#spillovercollectorsilent
 
       - alert: SpilloverChannelsUnreadable
@@ -59,15 +57,15 @@ groups:
       - alert: SpilloverBudgetLow
         expr: >-
           max by (platform) (spillover_collector_read_today / spillover_collector_daily_cap) >= 0.8
-          and min by (platform) (spillover_collector_daily_cap - spillover_collector_read_today) >= 10
+          unless on (platform) spillover_collector_stopped == 1
         labels: { severity: warning }
         annotations:
           summary: The {{ $labels.platform }} collector has read four fifths of today's cap
           runbook: docs/runbook.md#spilloverbudgetlow
 
       - alert: SpilloverBudgetSpent
-        # X's smallest page is 10 posts, so the collector stops once fewer are left.
-        expr: min by (platform) (spillover_collector_daily_cap - spillover_collector_read_today) < 10
+        expr: max by (platform) (spillover_collector_stopped{cause="cap"}) == 1
+        for: 2m
         labels: { severity: critical }
         annotations:
           summary: The {{ $labels.platform }} collector has reached its cap, and reads nothing until midnight UTC

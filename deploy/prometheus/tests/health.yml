@@ -43,34 +43,21 @@ tests:
               summary: A part of spillover is failing, and the console says which
               runbook: docs/runbook.md#spilloverproblem
 
-  - name: one collector stops getting answers
+  - name: one collector stops, another restarts, and neither is at its cap
     interval: 1m
     input_series:
-      - { series: 'spillover_collector_success_age_seconds{platform="x"}', values: 0+60x30 }
-      - { series: 'spillover_collector_success_age_seconds{platform="telegram"}', values: 20x30 }
-      - { series: 'spillover_collector_watched{platform="telegram"}', values: 3x30 }
+      - { series: 'spillover_collector_stopped{platform="x",cause="silent"}', values: 0x9 1x10 }
+      - { series: 'spillover_collector_stopped{platform="x",cause="cap"}', values: 0x20 }
+      - { series: 'spillover_collector_stopped{platform="telegram",cause="silent"}', values: 0x11 1 1 0x6 }
     alert_rule_test:
-      - { eval_time: 19m, alertname: SpilloverCollectorSilent, exp_alerts: [] }
-      - eval_time: 22m
+      - { eval_time: 11m, alertname: SpilloverCollectorSilent, exp_alerts: [] }
+      - { eval_time: 13m, alertname: SpilloverBudgetSpent, exp_alerts: [] }
+      - eval_time: 13m
         alertname: SpilloverCollectorSilent
         exp_alerts:
           - exp_labels: { platform: x, severity: critical }
             exp_annotations:
-              summary: The x collector has no answer from its platform
-              runbook: docs/runbook.md#spillovercollectorsilent
-
-  - name: a collector never had an answer
-    interval: 1m
-    input_series:
-      - { series: 'spillover_collector_watched{platform="x"}', values: 3x10 }
-    alert_rule_test:
-      - { eval_time: 4m, alertname: SpilloverCollectorSilent, exp_alerts: [] }
-      - eval_time: 6m
-        alertname: SpilloverCollectorSilent
-        exp_alerts:
-          - exp_labels: { platform: x, severity: critical }
-            exp_annotations:
-              summary: The x collector has no answer from its platform
+              summary: Nothing is arriving from the x collector
               runbook: docs/runbook.md#spillovercollectorsilent
 
   - name: a channel stays unreadable
@@ -138,7 +125,6 @@ tests:
       - { series: 'spillover_collector_daily_cap{platform="x"}', values: 2000x20 }
     alert_rule_test:
       - { eval_time: 15m, alertname: SpilloverBudgetLow, exp_alerts: [] }
-      - { eval_time: 20m, alertname: SpilloverBudgetLow, exp_alerts: [] }
       - eval_time: 17m
         alertname: SpilloverBudgetLow
         exp_alerts:
@@ -147,13 +133,15 @@ tests:
               summary: The x collector has read four fifths of today's cap
               runbook: docs/runbook.md#spilloverbudgetlow
 
-  - name: the budget runs out, less than a page short of the cap
+  - name: the budget runs out, and that is the only page
     interval: 1m
     input_series:
-      - { series: 'spillover_collector_read_today{platform="x"}', values: 0+100x18 1990 1991 }
+      - { series: 'spillover_collector_read_today{platform="x"}', values: 0+100x17 1995x2 }
+      - { series: 'spillover_collector_stopped{platform="x",cause="cap"}', values: 0x17 1x2 }
       - { series: 'spillover_collector_daily_cap{platform="x"}', values: 2000x20 }
     alert_rule_test:
       - { eval_time: 20m, alertname: SpilloverBudgetLow, exp_alerts: [] }
+      - { eval_time: 20m, alertname: SpilloverCollectorSilent, exp_alerts: [] }
       - { eval_time: 19m, alertname: SpilloverBudgetSpent, exp_alerts: [] }
       - eval_time: 20m
         alertname: SpilloverBudgetSpent

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from math import log
+from typing import Literal
 
 from spillover.records import Alert, Record
 
@@ -18,7 +19,7 @@ _TITLES = {"surge": "surge", "edge": "new edge", "influence": "jump in influence
 class Notice(Record, frozen=True, kw_only=True):
     incident: str
     time: datetime
-    critical: bool
+    tone: Literal["failure", "warning", "success"]
     title: str
     body: str
 
@@ -32,20 +33,20 @@ def notice(alerts: Sequence[Alert], now: datetime, console: str | None, *, again
     """Of one incident's alerts, oldest first."""
     ranked = sorted(alerts, key=lambda alert: alert.severity != "critical")
     worst, hidden = ranked[0], len(alerts) - _MOST_LINES
-    lines = [f"{alert.start:%Y-%m-%d %H:%M} UTC: {_inert(alert.reason)}" for alert in ranked[:_MOST_LINES]]
+    lines = [f"{alert.start:%Y-%m-%d %H:%M} UTC: {inert(alert.reason)}" for alert in ranked[:_MOST_LINES]]
     lines += [f"And {hidden} more."] if hidden > 0 else []
     lines += [f"{console.rstrip('/')}/incidents/{worst.incident}"] if console else [f"Incident {worst.incident}"]
     extent = f" and {len(alerts) - 1} more" if len(alerts) > 1 else ""
     return Notice(
         incident=worst.incident,
         time=now,
-        critical=worst.severity == "critical",
+        tone="failure" if worst.severity == "critical" else "warning",
         title=f"spillover {'update, ' if again else ''}{worst.severity}: {_TITLES[worst.kind]}{extent}",
         body="\n".join(lines),
     )
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """A channel chooses its own name."""
     plain = "".join(char if char.isprintable() else " " for char in text).translate(_LOOK_ALIKES)
     return re.sub(r"(?<=\w)\.(?=[^\W\d])", "․", plain.replace("://", ":⧸⧸"))

@@ -11,6 +11,7 @@ from spillover.records import CollectorHealth, Status
 from spillover.settings import Election
 
 State = Literal["live", "waiting", "incomplete", "stale", "failing"]
+Stoppage = Literal["silent", "cap", "unstored"]
 
 STALE_AFTER = timedelta(hours=1)
 SILENT_AFTER = timedelta(minutes=20)
@@ -46,6 +47,12 @@ class Health:
         """Whether the network is recent enough to speak for the present."""
         return self.network_age is not None and self.network_age <= STALE_AFTER
 
+    @property
+    def behind(self) -> bool:
+        """Whether it is out of date for lack of an estimate, rather than of messages."""
+        latest = self.status.latest_message if self.status else None
+        return bool(latest and not self.current and (not self.analysis or latest >= self.analysis.network.end))
+
     def during(self, election: Election) -> bool | None:
         start, end = election.period
         return start <= self.status.now < end if self.status else None
@@ -69,26 +76,40 @@ class Health:
     def silent(self, collector: CollectorHealth) -> bool:
         return (self.age(collector.reported) or timedelta()) > SILENT_AFTER
 
+    def _stoppage(self, collector: CollectorHealth) -> tuple[Stoppage, str] | None:
+        reported, answered = self.age(collector.reported), self.age(collector.succeeded)
+        stored = self.age(self.status.collected_to.get(collector.platform) if self.status else None)
+        if reported and self.silent(collector):
+            return "silent", f"has been silent for {wording.duration(reported)}"
+        if collector.daily_cap and collector.daily_cap - (collector.read_today or 0) < _SMALLEST_PAGE:
+            return "cap", f"has reached its cap of {wording.counted(collector.daily_cap, 'post')} a day"
+        if answered is None:
+            return "silent", "has had no answer from its platform yet"
+        if answered > SILENT_AFTER:
+            return "silent", f"has had no answer from its platform for {wording.duration(answered)}"
+        if stored and stored - answered > SILENT_AFTER:
+            return "unstored", f"is reading, but nothing from the last {wording.duration(stored)} has reached the store"
+        return None
+
+    def stopped(self, collector: CollectorHealth) -> Stoppage | None:
+        """Why nothing of its platform is arriving. The console, the notices and Prometheus all go by this."""
+        return stoppage[0] if (stoppage := self._stoppage(collector)) else None
+
     def fault(self, collector: CollectorHealth) -> str | None:
         """Why it may be missing messages now, to follow its name."""
-        reported, answered = self.age(collector.reported), self.age(collector.succeeded)
-        if reported and self.silent(collector):
-            return f"has been silent for {wording.duration(reported)}"
-        if collector.daily_cap and collector.daily_cap - (collector.read_today or 0) < _SMALLEST_PAGE:
-            return f"has reached its cap of {wording.counted(collector.daily_cap, 'post')} a day"
-        if answered is None:
-            return "has had no answer from its platform yet"
-        if answered > SILENT_AFTER:
-            return f"has had no answer from its platform for {wording.duration(answered)}"
+        if stoppage := self._stoppage(collector):
+            return stoppage[1]
         return f"reports {wording.counted(len(collector.faults), 'fault')}" if collector.faults else None
+
+    def gap(self, collector: CollectorHealth) -> str:
+        """Its fault as a sentence."""
+        name = wording.platform(collector.platform)
+        return f"The {name} collector {self.fault(collector)}. What it misses is unknown, not calm."
 
     @property
     def gaps(self) -> list[str]:
         """Other collectors keep the latest message fresh, so each is judged alone."""
-        faults = ((wording.platform(collector.platform), self.fault(collector)) for collector in self.collectors)
-        return [
-            f"The {name} collector {fault}. What it misses is unknown, not calm." for name, fault in faults if fault
-        ]
+        return [self.gap(collector) for collector in self.collectors if self.fault(collector)]
 
     @property
     def state(self) -> State:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 import polars as pl
 from prometheus_client.metrics_core import Metric as Family
 
 from spillover.presentation.digest import Digest
-from spillover.presentation.health import Health
+from spillover.presentation.health import Health, Stoppage
 from spillover.records import ChannelMeasures, CollectorHealth, Edge, Status
 
 MOST = 500
@@ -98,6 +98,11 @@ def _collector(name: str, help: str, read: Callable[[Health, CollectorHealth], f
     return Metric(f"spillover_collector_{name}", help, ("platform",), samples)
 
 
+def _stoppages(health: Health) -> list[Sample]:
+    causes = get_args(Stoppage)
+    return [((one.platform, cause), health.stopped(one) == cause) for one in health.collectors for cause in causes]
+
+
 def _alerts(health: Health) -> list[Sample]:
     """Two new edges of one source have the same labels, and so share a series."""
     alerts = sorted(health.status.alerts if health.status else (), key=lambda alert: alert.severity != "critical")
@@ -178,6 +183,8 @@ SYSTEM: Sequence[Metric[Health]] = (
            _alerts),
     Metric("spillover_alerts_open", "Open alerts that are neither muted nor historical", ("severity",), _open_alerts),
     Metric("spillover_election_active", "1 during the election period", ("election",), _elections),
+    Metric("spillover_collector_stopped", "1 while nothing arrives from the platform: `silent`, `cap` or `unstored`",
+           ("platform", "cause"), _stoppages),
     _collector("report_age_seconds", "Time since the collector last reported",
                lambda h, c: _seconds(h.age(c.reported))),
     _collector("success_age_seconds", "Time since the platform last answered",

@@ -18,11 +18,13 @@ from spillover.alerting.notices import gravity, notice
 from spillover.alerting.surge.baseline import FEWEST
 from spillover.alerting.surge.scales import REACH
 from spillover.frames import Analysis
+from spillover.presentation.health import Health
 from spillover.records import Alert, ConstructModel, Network, Record, Triage
 from spillover.runtime.clock import Clock
 from spillover.runtime.detection import Baselines, between, detect, learn_all
 from spillover.runtime.notify import Notifier
 from spillover.runtime.recent import Recent
+from spillover.runtime.watchman import Watchman
 from spillover.settings import Settings
 from spillover.store import Store, alerts, documents
 from spillover.store import messages as stored
@@ -77,6 +79,7 @@ class Alerter:
         self._recent = Recent()
         self._held: dict[str, float] = {}
         self._notifier = Notifier(store, settings.alerts.notify, clock)
+        self._watchman = Watchman(store, self._notifier, settings.public_url, stopwatch)
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -86,6 +89,11 @@ class Alerter:
     def close(self) -> None:
         """Waits a few seconds for notices that are on their way. Any that are left go after the next start."""
         self._notifier.close()
+
+    def watch(self, health: Health) -> None:
+        """Tells of outages. Called every few seconds while the system is live, since an outage brings no tick."""
+        if self._settings.alerts.notify and self._settings.alerts.notify_outages:
+            self._watchman.step(health, self._clock())
 
     def step(self, analysis: Analysis, previous: Network | None = None) -> None:
         """Brings the alerts up to this tick. `previous` counts only where no network has been seen before."""

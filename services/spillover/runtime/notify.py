@@ -18,7 +18,7 @@ from spillover.store import Store, documents
 if TYPE_CHECKING:
     from apprise import Apprise
 
-RETRY_SECONDS = 30.0
+RETRY_SECONDS, CLOSING_SECONDS = 30.0, 5.0
 _STALE = timedelta(hours=24)
 log = logging.getLogger(__name__)
 
@@ -43,13 +43,13 @@ class Notifier:
         for courier in self._couriers:
             courier.wake()
 
-    def close(self, seconds: float = 5) -> None:
-        """Gives each address this long to take what is waiting."""
+    def close(self) -> None:
+        """Gives each address a few seconds to take what is waiting."""
         for courier in self._couriers:
             courier.closing = True
             courier.wake()
         for courier in self._couriers:
-            courier.join(seconds)
+            courier.join(CLOSING_SECONDS)
 
 
 class _Courier(threading.Thread):
@@ -57,16 +57,17 @@ class _Courier(threading.Thread):
         super().__init__(name=f"Address {number} of alerts.notify", daemon=True)
         self._store, self._clock = store, clock
         self._service = _service(address, self.name)
-        self._woken = threading.Event()
+        self._woken, self._waking = threading.Event(), threading.Lock()
         self.prefix = sha256(address.get_secret_value().encode()).hexdigest()[:12] + "/"
         self.problem: str | None = None
         self.closing = False
 
     def wake(self) -> None:
-        if self.ident is None:
-            self.start()
-        elif self.closing or not self.problem:
-            self._woken.set()
+        with self._waking:
+            if self.ident is None:
+                self.start()
+            elif self.closing or not self.problem:
+                self._woken.set()
 
     def run(self) -> None:
         while True:
@@ -93,10 +94,8 @@ class _Courier(threading.Thread):
         left = len(waiting)
         for name, notice in waiting.items():
             if self._clock() - notice.time > _STALE and self.problem:
-                log.error("%s never took incident %s, and it is a day old.", self.name, notice.incident)
-            elif not self._service.notify(
-                notice.body, notice.title, "failure" if notice.critical else "warning", body_format="text"
-            ):
+                log.error("%s never took a notice (%s), and it is a day old.", self.name, notice.incident)
+            elif not self._service.notify(notice.body, notice.title, notice.tone, body_format="text"):
                 continue
             left -= 1
             with self._store.writing() as connection:

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import AbstractContextManager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from spillover.frames import Analysis
@@ -12,7 +12,7 @@ from spillover.runtime.clock import Clock, wall_clock
 from spillover.runtime.jobs import Jobs, Schedule
 from spillover.runtime.ticks import Follower
 from spillover.settings import Settings
-from spillover.store import Store, alerts, documents
+from spillover.store import Store, alerts, channels, documents
 from spillover.store import messages as stored
 from spillover.store.database import revision
 
@@ -38,6 +38,7 @@ class _Counts(NamedTuple):
     messages: int
     unscored: dict[str, int]
     ahead: int
+    collected_to: dict[str, datetime]
 
 
 class View:
@@ -77,6 +78,7 @@ class View:
             construct_readiness=report.construct_readiness,
             alerts=tuple(paging),
             collectors=tuple(collectors),
+            collected_to=counts.collected_to,
             problems=tuple(dict.fromkeys([*self._jobs.problems, *report.problems])),
             notices=(*said, future) if counts.ahead else said,
         )
@@ -92,7 +94,8 @@ class View:
             horizon = self._follower.horizon()
             latest = stored.latest_time(connection, horizon)
             ahead = stored.count(connection, latest + timedelta(microseconds=1) if latest else horizon)
-        self._counts = _Counts(current, began + 20 * (time.monotonic() - began), *found, ahead)
+            collected_to = channels.collected_to(connection)
+        self._counts = _Counts(current, began + 20 * (time.monotonic() - began), *found, ahead, collected_to)
         return self._counts
 
     def report(self) -> EstimatorReport:
