@@ -128,9 +128,8 @@ services:
         - -c
         - import os, urllib.request as u; u.urlopen(f"http://127.0.0.1:{os.environ['SPILLOVER_PORT']}/readyz")
 
-  # The sources serve nothing. The collectors report their health through the store.
   telegram:
-    <<: *spillover
+    <<: *worker
     profiles: [telegram]
     command: [ingest, telegram]
     environment:
@@ -139,7 +138,7 @@ services:
       SPILLOVER_TELEGRAM__API_HASH: ${SPILLOVER_TELEGRAM__API_HASH:-}
 
   x:
-    <<: *spillover
+    <<: *worker
     profiles: [x]
     command: [ingest, x]
     environment:
@@ -147,7 +146,7 @@ services:
       SPILLOVER_X__BEARER_TOKEN: ${SPILLOVER_X__BEARER_TOKEN:-}
 
   simulation:
-    <<: *spillover
+    <<: *worker
     profiles: [demo]
     command: [worker, simulation]
 

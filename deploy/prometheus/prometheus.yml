@@ -32,3 +32,8 @@ scrape_configs:
   - job_name: estimator
     dns_sd_configs:
       - { names: [estimator], type: A, port: 8751 }
+
+  # One whose profile is off has no address, and so no target.
+  - job_name: collectors
+    dns_sd_configs:
+      - { names: [telegram, x], type: A, port: 8751 }

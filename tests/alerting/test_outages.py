@@ -1,5 +1,7 @@
 """What is sent when data stops. The verdicts come from a view of a real store."""
 
+import json
+import signal
 from datetime import timedelta
 
 import pytest
@@ -7,7 +9,9 @@ import pytest
 from spillover.frames import SCORED, Analysis, Delivery
 from spillover.presentation.health import Health
 from spillover.records import BIN, CollectorHealth, Coverage
+from spillover.runtime import logs, watchman
 from spillover.runtime.clock import wall_clock
+from spillover.runtime.live import Live
 from spillover.runtime.pipeline import Pipeline
 from spillover.runtime.scoring import Scoring
 from spillover.runtime.view import EstimatorReport, View
@@ -104,3 +108,28 @@ def test_failing_part_is_told_and_a_restart_is_no_all_clear(night, hook):
 def test_outages_can_be_left_to_alertmanager(night, system, hook):
     system.restart(alerts={"notify": [hook.url], "notify_outages": False})
     assert night.go(5, paid=100) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "sent"),
+    [
+        ("run", 1),
+        ("worker estimator", 1),
+        ("run --replay some.csv", 1),
+        ("run --replay some.csv --speed 600", 0),
+        ("run --replay some.csv --once", 0),
+    ],
+)
+def test_only_commands_that_are_live_watch_for_outages(system, hook, monkeypatch, command, sent):
+    """Each is stopped as soon as it works, and looks once before it ends."""
+    working, close = Live.working, Live.close
+    monkeypatch.setattr(Live, "working", lambda live: signal.raise_signal(signal.SIGTERM) or working(live))
+    monkeypatch.setattr(Live, "close", lambda live: live.schedule()["Watching for outages"][0]() or close(live))
+    monkeypatch.setattr(watchman, "_COLLECTOR_SECONDS", 0)
+    monkeypatch.setattr(logs, "configure", lambda settings: None)
+    monkeypatch.setenv("SPILLOVER_ALERTS__NOTIFY", json.dumps([hook.url]))
+    monkeypatch.setenv("SPILLOVER_PORT", "0")
+    posts("a", [START + timedelta(days=1)], 0.1).select("channel", "time", "toxicity").write_csv("some.csv")
+    system.keep(CollectorHealth(platform="telegram", reported=START, succeeded=START, watched=1), "telegram")
+    spillover(*command.split())
+    assert [one["title"] for one in hook.taken] == ["spillover outage: the Telegram collector has stopped"] * sent

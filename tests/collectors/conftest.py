@@ -1,15 +1,13 @@
 import logging
 from contextlib import ExitStack
-from dataclasses import replace
 
 import pytest
 
-from spillover.progress import silent
-from spillover.runtime.collectors import service
+from spillover.runtime.collectors import job
 from spillover.runtime.collectors.ledger import open_ledger
 from spillover.runtime.scoring import Scoring
 from spillover.settings import load_settings
-from tests.collectors.harness import FlatScorer, Time
+from tests.collectors.harness import FlatScorer, Time, keeping
 from tests.collectors.telegram_script import API_HASH, Script, login_text
 from tests.collectors.x_server import HANG_UP, TOKEN, XServer
 
@@ -17,10 +15,9 @@ from tests.collectors.x_server import HANG_UP, TOKEN, XServer
 @pytest.fixture
 def time(data, monkeypatch):
     """The clock of the commands and the platforms."""
-    clock, job = Time(), service.Job
-    monkeypatch.setattr(service, "Job", lambda *given: replace(job(*given), clock=clock, sleep=clock.sleep))
     monkeypatch.setattr(Scoring, "scorer", FlatScorer())
-    return clock
+    with keeping(clock := Time()):
+        yield clock
 
 
 @pytest.fixture
@@ -36,12 +33,11 @@ def x(time, monkeypatch):
 
 @pytest.fixture
 def telegram(time, data, monkeypatch):
-    script = Script(time)
-    monkeypatch.setattr("telethon.client.telegrambaseclient.MTProtoSender", script.sender)
     monkeypatch.setenv("SPILLOVER_TELEGRAM__API_ID", "12345")
     monkeypatch.setenv("SPILLOVER_TELEGRAM__API_HASH", API_HASH)
     (data / "telegram.session").write_text(login_text())
-    return script
+    with (script := Script(time)).answering():
+        yield script
 
 
 @pytest.fixture
@@ -52,7 +48,7 @@ def closing():
 
 @pytest.fixture
 def ledger(time, closing):
-    return closing(open_ledger(load_settings(), silent))
+    return closing(open_ledger(load_settings(), job.Job(list)))
 
 
 @pytest.fixture

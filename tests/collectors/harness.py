@@ -1,12 +1,15 @@
 """What the collectors' tests share."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 
 from spillover.records import CollectorHealth
+from spillover.runtime.collectors import job
 from spillover.runtime.collectors.x.spend import PostsRead
 from spillover.settings import load_settings
 from spillover.store import Store, channels, documents, messages
@@ -26,6 +29,12 @@ class Time:
 
     def sleep(self, seconds):
         self.now += timedelta(seconds=seconds)
+
+
+def keeping(time):
+    """Commands keep this time meanwhile."""
+    made = job.Job
+    return patch.object(job, "Job", lambda *given: replace(made(*given), clock=time, sleep=time.sleep))
 
 
 class FlatScorer:

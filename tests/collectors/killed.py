@@ -3,15 +3,13 @@
 import os
 import signal
 import sys
-from dataclasses import replace
 from itertools import count
 from unittest.mock import patch
 
 from spillover.cli import main
-from spillover.runtime.collectors import service
 from spillover.runtime.pipeline import Pipeline
 from spillover.runtime.scoring import Scoring
-from tests.collectors.harness import MINUTE, NOW, FlatScorer, Time
+from tests.collectors.harness import MINUTE, NOW, FlatScorer, Time, keeping
 from tests.collectors.telegram_script import Script
 
 MESSAGES = 350
@@ -23,7 +21,7 @@ def fill(script):
 
 
 def run(platform, fatal_moment):
-    time, moments, deliver, job = Time(), count(1), Pipeline.deliver, service.Job
+    time, moments, deliver = Time(), count(1), Pipeline.deliver
     fill(script := Script(time))
 
     def pass_moment():
@@ -36,8 +34,8 @@ def run(platform, fatal_moment):
         pass_moment()
 
     with (
-        patch("telethon.client.telegrambaseclient.MTProtoSender", script.sender),
-        patch.object(service, "Job", lambda *given: replace(job(*given), clock=time, sleep=time.sleep)),
+        script.answering(),
+        keeping(time),
         patch.object(Pipeline, "deliver", deliver_dangerously),
         patch.object(Scoring, "scorer", FlatScorer()),
         patch.object(sys, "argv", ["spillover", "ingest", platform, "--once"]),

@@ -11,6 +11,7 @@ import hashlib
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from datetime import datetime
+from unittest.mock import patch
 
 from telethon import errors, password, types
 from telethon.crypto import AuthKey
@@ -99,6 +100,10 @@ class Script:
 
     def sender(self, *arguments, **options):
         return Sender(self)
+
+    def answering(self):
+        """Meanwhile, Telethon's clients talk to this."""
+        return patch("telethon.client.telegrambaseclient.MTProtoSender", self.sender)
 
     def answer(self, request):
         if self.wire:

@@ -25,7 +25,7 @@ def unknown():
     return found.select(pl.col("start", "end").dt.truncate(MINUTE)).rows()
 
 
-@pytest.mark.parametrize("command", [("ingest", "file")])
+@pytest.mark.parametrize("command", [("ingest", "file"), ("run", "--port", 0, "--once", "--replay")])
 def test_history_keeps_the_windows_of_analyze_when_its_channel_gets_a_collector(x, command):
     export("history.csv", *(FIRST + 7 * HOUR * number for number in range(34)), LAST)
     spillover("analyze", "history.csv", "--out", "batch")

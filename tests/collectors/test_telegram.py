@@ -6,7 +6,8 @@ from telethon import errors, types
 
 from spillover.ingest.pseudonyms import pseudonyms
 from spillover.ingest.telegram.api import Telegram, saved_login
-from spillover.runtime.collectors import service, watchlist
+from spillover.runtime.collectors import job as jobs
+from spillover.runtime.collectors import watchlist
 from spillover.runtime.collectors.telegram.collector import TelegramCollector
 from spillover.settings import load_settings
 from spillover.store import channels
@@ -48,7 +49,7 @@ def start(telegram, ledger, closing):
     def started():
         settings = load_settings()
         call = closing(Telegram(settings, saved_login(settings))).call
-        job = service.Job(watchlist.telegram_entries)
+        job = jobs.Job(watchlist.telegram_entries)
         return TelegramCollector(call, settings.telegram, ledger, job, pseudonyms(settings))
 
     return started

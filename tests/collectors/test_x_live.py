@@ -3,7 +3,8 @@ import pytest
 from spillover.errors import SpilloverError
 from spillover.ingest.pseudonyms import pseudonyms
 from spillover.ingest.x import api
-from spillover.runtime.collectors import service, watchlist
+from spillover.runtime.collectors import job as jobs
+from spillover.runtime.collectors import watchlist
 from spillover.runtime.collectors.x.collector import XCollector
 from spillover.settings import load_settings
 from tests.collectors.harness import DAY, HOUR, MINUTE, NOW, SECOND, covered, health, run_for, stored, watch
@@ -15,7 +16,7 @@ from tests.support import eventually, spillover
 def start(x, ledger):
     def started():
         settings = load_settings()
-        job = service.Job(watchlist.x_entries)
+        job = jobs.Job(watchlist.x_entries)
         return XCollector(api.Client(settings.x), settings.x, ledger, job, pseudonyms(settings))
 
     watch({"query": "vote"})
@@ -24,13 +25,13 @@ def start(x, ledger):
 
 def until(collector, condition):
     """The stream's thread runs in real time."""
-    eventually(lambda: all(collector.turn() for _ in range(3)) and condition(), seconds=30)
+    eventually(lambda: all(collector.turn() for _ in range(3)) and condition())
 
 
 def hear(collector, x, text):
     """Streams a post, and waits for it with the clock stopped, so that no search is due."""
     post = x.post(text)
-    eventually(lambda: not collector.step(x.clock()) and post in stored("id"), seconds=30)
+    eventually(lambda: not collector.step(x.clock()) and post in stored("id"))
     return post
 
 
@@ -89,6 +90,18 @@ def test_stalled_stream_reconnects(x, start, monkeypatch):
     monkeypatch.setattr(api, "TIMEOUT_SECONDS", 0.5)
     until(collector, lambda: x.connections >= 2)
     assert [rule["value"] for rule in x.rules] == ["vote"]
+
+
+def test_stream_ends_rather_than_overspend_while_its_posts_cannot_be_stored(x, start, monkeypatch):
+    monkeypatch.setenv("SPILLOVER_X__DAILY_CAP", "20")
+    collector = start()
+    until(collector, lambda: x.stream)
+    connection = collector._stream._connection
+    for number in range(50):
+        x.post(f"vote {number}")
+    eventually(lambda: not connection.thread.is_alive())
+    collector.turn()
+    assert 10 <= len(stored("id")) <= 20
 
 
 def test_changed_watchlist_applies_and_only_our_rules_change(x, time, start, tmp_path):
@@ -203,7 +216,7 @@ def test_backfill_leaves_half_of_the_cap_to_news(x, time, ledger):
         x.post("vote", NOW - DAY + number * MINUTE)
     watch({"query": "vote"})
     settings = load_settings(x={"daily_cap": 400})
-    job = service.Job(watchlist.x_entries, NOW - 2 * DAY)
+    job = jobs.Job(watchlist.x_entries, NOW - 2 * DAY)
     collector = XCollector(api.Client(settings.x), settings.x, ledger, job, pseudonyms(settings))
     run_for(collector, time, MINUTE)
     news = x.post("vote")

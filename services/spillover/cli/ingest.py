@@ -11,7 +11,8 @@ from spillover.cli.summaries import say_inputs
 from spillover.cli.terminal import say, show_progress
 
 if TYPE_CHECKING:
-    from spillover.runtime.collectors.service import Job, Outcome
+    from spillover.runtime.collectors.job import Job
+    from spillover.runtime.collectors.service import Outcome
     from spillover.settings import Settings, Watch
 
 
@@ -62,7 +63,7 @@ def telegram(since: Since = None, once: Once = False) -> None:
     from spillover.runtime.collectors import watchlist
     from spillover.runtime.collectors.telegram import collect
 
-    _collect(collect, watchlist.telegram_entries, since, once)
+    _collect("telegram", collect, watchlist.telegram_entries, since, once)
 
 
 @app.command()
@@ -75,23 +76,24 @@ def x(
     from spillover.runtime.collectors import watchlist
     from spillover.runtime.collectors.x import collect
 
-    _collect(collect, lambda: watchlist.x_entries(query or ()), since, once)
+    _collect("x", collect, lambda: watchlist.x_entries(query or ()), since, once)
 
 
 def _collect(
+    platform: str,
     collect: Callable[["Settings", "Job"], "Outcome"],
     entries: Callable[[], Sequence["Watch"]],
     since: datetime | None,
     once: bool,
 ) -> None:
-    from spillover.runtime import logs
-    from spillover.runtime.collectors.service import Job
+    from spillover.runtime.collectors.job import Job, follow
+    from spillover.runtime.collectors.service import log
     from spillover.settings import load_settings
 
     settings = load_settings()
-    if not once:
-        logs.configure(settings)
-    with show_progress() as progress:
+    with show_progress(say if once else log.info) as progress:
+        if not once:
+            return follow(platform, collect, settings, Job(entries, since, once, progress))
         outcome = collect(settings, Job(entries, since, once, progress))
     say("\n".join([f"Collected {outcome.messages:,} messages.", *outcome.notes]))
     for subject, fault in outcome.faults.items():

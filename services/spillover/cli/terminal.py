@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from spillover.progress import Progress
@@ -16,14 +16,14 @@ def say(text: str) -> None:
 
 
 @contextmanager
-def show_progress() -> Iterator[Progress]:
+def show_progress(tell: Callable[[str], None] = say) -> Iterator[Progress]:
     """Bars on a terminal; elsewhere a line now and then, which suits a log."""
     from rich import progress
     from rich.console import Console
 
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield _lines()
+        yield _lines(tell)
         return
     columns = (
         progress.TextColumn("{task.description}", markup=False),
@@ -42,13 +42,13 @@ def show_progress() -> Iterator[Progress]:
         yield update
 
 
-def _lines() -> Progress:
+def _lines(tell: Callable[[str], None]) -> Progress:
     said: dict[str, tuple[float, int]] = {}
 
     def update(task: str, done: int, total: int | None) -> None:
         when, count = said.get(task, (-float("inf"), -1))
         if done != count and (done == total or time.monotonic() - when >= _LOG_EVERY_SECONDS):
             said[task] = time.monotonic(), done
-            say(f"{task}: {done:,} of {total:,}" if total else f"{task}: {done:,}" if done else task)
+            tell(f"{task}: {done:,} of {total:,}" if total else f"{task}: {done:,}" if done else task)
 
     return update

@@ -8,6 +8,7 @@ import polars as pl
 
 from spillover.errors import SpilloverError
 from spillover.estimation.method import Item, Result, Shared, Spread
+from spillover.presentation.health import Health
 from spillover.progress import Progress
 from spillover.records import Input, Network
 from spillover.runtime.alerts import Alerter
@@ -43,6 +44,8 @@ class Live(View):
         self._retrainer = Retrainer(store, settings, self._jobs.unless_stopped) if settings.constructs.enabled else None
         self._alerter = Alerter(store, settings, clock)
         self._alerted = 0
+        self.watchful = False
+        """Whether outages are told of. Off while the data is not meant to be live."""
         with store.reading() as connection:
             self._inherited = documents.get(connection, Network)
 
@@ -68,6 +71,7 @@ class Live(View):
         return {
             **super().schedule(),
             "Alerting": (self._alert, 0.25),
+            "Watching for outages": (self._watch, 5),
             "Retention": (lambda: retain(self.store, self.settings, self._clock()), 60),
             "Construct training": (self.train, 2),
             "Reporting": (self._store_report, REPORT_SECONDS),
@@ -82,6 +86,10 @@ class Live(View):
         if analysis and estimates != self._alerted:
             self._alerter.step(analysis, self._inherited)
             self._alerted = estimates
+
+    def _watch(self) -> None:
+        if self.watchful:
+            self._alerter.watch(Health(self.status(), self.analysis()))
 
     def _store_report(self) -> None:
         with self.store.writing() as connection:
@@ -121,6 +129,9 @@ def run(
             with live.working():
                 started(address, inputs)
                 live.feed(pipeline, () if pending is None else in_batches(pending), paced=bool(speed))
+                if not live.stop.is_set():
+                    pipeline.close_files()
+                live.watchful = not once and clock is wall_clock
                 while not once and not live.stop.wait(1):
                     if not store.held():
                         raise SpilloverError(f"The connection to {store.name} was lost. Start `spillover run` again.")

@@ -41,15 +41,16 @@ class Heard:
 class Connection(tweepy.StreamingClient):  # type: ignore[misc]
     """Puts what it hears on `events` from a thread of its own, and last of all the error that ended it.
 
-    It never reconnects: a break must be known, so that no coverage spans it.
+    It never reconnects: a break must be known, so that no coverage spans it. It ends when `backlog` events are waiting,
+    since X charges for posts that nobody has counted yet.
     """
 
-    def __init__(self, settings: XSettings, clock: Callable[[], datetime]) -> None:
+    def __init__(self, settings: XSettings, clock: Callable[[], datetime], backlog: int) -> None:
         session = Session(settings)
         super().__init__(session.token, daemon=True)
         self.session = session
         self.events: SimpleQueue[Heard | Exception] = SimpleQueue()
-        self._clock = clock
+        self._clock, self._backlog = clock, backlog
         self._connected = self._closed = False
         self.filter(threaded=True, **FIELDS)
 
@@ -73,10 +74,12 @@ class Connection(tweepy.StreamingClient):  # type: ignore[misc]
 
     def on_data(self, raw_data: bytes) -> None:
         line = json.loads(raw_data)
-        if "data" in line:
-            self.events.put(Heard(self._clock(), line))
-        else:
-            self._end(UnavailableError("X ended the stream."))
+        if "data" not in line:
+            return self._end(UnavailableError("X ended the stream."))
+        self.events.put(Heard(self._clock(), line))
+        if self.events.qsize() >= self._backlog:
+            self._end(UnavailableError("The stream's posts came faster than they could be stored."))
+        return None
 
     def on_closed(self, response: object) -> None:
         self._end(UnavailableError("X closed the stream."))

@@ -11,15 +11,13 @@ from msgspec.structs import force_setattr
 
 from spillover.errors import SpilloverError
 from spillover.runtime.clock import wall_clock
-from spillover.runtime.cluster.broker import DEAD_LETTERS, LANES, Broker, BrokerError, Lane, named
+from spillover.runtime.cluster.broker import DEAD_LETTERS, LANES, OUTAGES, Broker, Lane, named
 from spillover.runtime.cluster.probes import Probes
 from spillover.runtime.cluster.stages import FatalError, Stage
 from spillover.runtime.cluster.wire import Parcel, unpack
 from spillover.runtime.logs import reason
 from spillover.settings import Settings
-from spillover.store.database import UnavailableError
 
-OUTAGES = (BrokerError, UnavailableError)
 # Storing a message costs about as much as scoring a character. The lanes take turns, so live data waits for at most
 # one batch of backfill, a few tenths of a second, and gets most of the time when both are behind.
 _FULL = {"live": 60_000, "backfill": 10_000}

@@ -13,6 +13,7 @@ from spillover.frames import Delivery
 from spillover.runtime.clock import wall_clock
 from spillover.runtime.cluster.wire import Load, pack
 from spillover.settings import BrokerSettings, Settings
+from spillover.store.database import UnavailableError
 
 Lane = Literal["live", "backfill"]
 LANES: tuple[Lane, ...] = ("live", "backfill")
@@ -32,6 +33,9 @@ _TOPICS = {
 
 class BrokerError(SpilloverError):
     """Kafka failed, whatever it was asked. The same work may succeed later."""
+
+
+OUTAGES = (BrokerError, UnavailableError)
 
 
 def named(settings: Settings, name: str, lane: Lane = "live") -> str:

@@ -1,4 +1,4 @@
-"""A worker's /healthz, /readyz and /metrics. They tell nothing about any channel."""
+"""A worker's or a collector's /healthz, /readyz and /metrics. They tell nothing about any channel."""
 
 import logging
 import threading
@@ -19,7 +19,7 @@ from prometheus_client import (
 from spillover.runtime.listening import address, listen
 from spillover.settings import Settings
 
-_BUCKETS = (0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30, 60, 300, 1800, 7200)
+_BUCKETS = (0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30, 60, 120, 300, 600, 1800, 7200)
 log = logging.getLogger(__name__)
 
 
@@ -38,9 +38,19 @@ class Probes:
             registry=registry,
             buckets=_BUCKETS,
         )
+        self.behind = Gauge(
+            "spillover_worker_lag_seconds", "Since the time up to which all is read", ["stage"], registry=registry
+        )
+        self.delay = Histogram(
+            "spillover_worker_delay_seconds",
+            "From a live message's posting until its collector has delivered it",
+            ["stage"],
+            registry=registry,
+            buckets=_BUCKETS,
+        )
         self.dead_letters = Counter("spillover_worker_dead_letters", "Records set aside", ["stage"], registry=registry)
         self.leader = Gauge("spillover_worker_leader", "1 on the estimator that works", ["stage"], registry=registry)
-        ready = Gauge("spillover_worker_ready", "0 while it waits for Kafka or the store", ["stage"], registry=registry)
+        ready = Gauge("spillover_worker_ready", "0 while it waits for another system", ["stage"], registry=registry)
         ready.labels(stage).set_function(lambda: not self._waiting)
 
     def waiting(self, part: str, why: str | None, *, failed: bool = True) -> None:

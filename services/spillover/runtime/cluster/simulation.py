@@ -8,6 +8,7 @@ from spillover.frames import Delivery
 from spillover.ingest.simulation import VOICES, simulate
 from spillover.records import SIMULATION, Channel, Record, Time
 from spillover.runtime.clock import wall_clock
+from spillover.runtime.cluster.probes import Probes
 from spillover.runtime.cluster.workers import service
 from spillover.runtime.sinks import feed, open_sink
 from spillover.settings import Settings
@@ -25,7 +26,7 @@ class Simulation(Record, frozen=True, kw_only=True):
 
 
 def run_simulation(settings: Settings) -> None:
-    with service(settings) as stop, Store(settings) as store:
+    with service(settings) as stop, Store(settings) as store, Probes("simulation").serving(settings):
         with store.writing() as connection:
             if messages.series_models(connection).keys() - VOICES.keys():
                 raise SpilloverError(f"{store.name} holds real messages. Give the simulation a store of its own.")

@@ -60,6 +60,7 @@ def estimator(settings: Settings) -> None:
                     probes.waiting("store", None)
                     if held:
                         live = Live(held, settings, spread, wall_clock, simulated=False)
+                        live.watchful = True
                         with closing(live), leader.track_inprogress(), live.working():
                             log.info("Leading")
                             while held.held() and not stop.wait(_POLL_SECONDS):

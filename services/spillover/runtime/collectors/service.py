@@ -1,45 +1,30 @@
 """The loop that both collectors run in: it follows the watchlist, waits out failures and reports their health."""
 
 import logging
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from spillover.errors import SpilloverError
 from spillover.ingest.setbacks import EntryError, RateLimitError, UnavailableError
-from spillover.progress import Progress, silent
-from spillover.records import CollectorHealth
-from spillover.runtime.clock import Clock, wall_clock
+from spillover.records import EPOCH, CollectorHealth
+from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.ledger import Ledger
 from spillover.settings import Watch
 
 log = logging.getLogger(__name__)
 
-LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+LONG_AGO = EPOCH
 RETRY_ENTRY = timedelta(minutes=15)
 WATCHLIST = "watchlist"
 _HOUSEKEEPING = timedelta(seconds=15)
 # `--once` gives up after this many failures in a row: half a minute, two minutes, and a quarter of an hour.
 _TRIES_OF_ENTRY, _TRIES, _TRIES_WHEN_LIMITED = 5, 7, 10
-
-
-@dataclass(frozen=True)
-class Job:
-    """What a collector is asked to do, and the time that it runs in."""
-
-    watchlist: Callable[[], Sequence[Watch]]
-    """Called now and then, to see a change."""
-    since: datetime | None = None
-    once: bool = False
-    progress: Progress = silent
-    clock: Clock = wall_clock
-    sleep: Callable[[float], None] = time.sleep
 
 
 @dataclass
@@ -94,12 +79,16 @@ class Collector(ABC):
     def watch(self, entries: list[Watch]) -> None:
         """Follows a changed watchlist."""
 
+    @abstractmethod
+    def reached(self) -> dict[str, datetime]:
+        """By the name of each channel's entry, the time up to which its news is read."""
+
     def due(self, time: datetime, now: datetime) -> bool:
         """With `once`, only what has never been done is due."""
         return time == LONG_AGO if self.job.once else time <= now
 
     def idle(self, seconds: float) -> None:
-        self.job.sleep(seconds)
+        self.job.pause(seconds)
 
     def health(self, now: datetime) -> CollectorHealth:
         return CollectorHealth(
@@ -126,8 +115,8 @@ class Collector(ABC):
             log.warning("%s", text)
 
     def run(self) -> Outcome:
-        """For ever, or with `once` until every entry is caught up or has failed."""
-        while self.turn():
+        """Until it is stopped, or with `once` until every entry is caught up or has failed."""
+        while not self.job.stop.is_set() and self.turn():
             pass
         return self.outcome
 
@@ -140,6 +129,7 @@ class Collector(ABC):
             # A run that is meant to end must neither be missed afterwards, nor speak for a live collector.
             if not self.job.once:
                 self.ledger.put(self.health(now), self.platform)
+            self._measure_lag()
         if now < self.backoff.until:
             self.idle(min(self.backoff.until - now, _HOUSEKEEPING).total_seconds())
         elif not self._attempt(now):
@@ -168,7 +158,21 @@ class Collector(ABC):
         else:
             rest.failures, self.backoff.failures, self.succeeded = 0, 0, self.job.clock()
             self.fault(subject, None)
-            self.fault(self.platform, None)
+            self.answered()
+
+    def answered(self) -> None:
+        self.fault(self.platform, None)
+        self._waiting(None)
+
+    def _waiting(self, why: str | None) -> None:
+        if self.job.probes:
+            self.job.probes.waiting(self.platform, why, failed=False)
+
+    def _measure_lag(self) -> None:
+        times = [time for name, time in self.reached().items() if name not in self.outcome.faults]
+        if self.job.probes and times:
+            gauge = self.job.probes.behind.labels(self.platform)
+            gauge.set_function(lambda: (self.job.clock() - min(times)).total_seconds())
 
     def _attempt(self, now: datetime) -> bool:
         try:
@@ -180,6 +184,7 @@ class Collector(ABC):
                 raise SpilloverError(f"{error} What was read is kept: run the command again to go on.") from None
             if not self.job.once:
                 self.outcome.faults[self.platform] = str(error)
+            self._waiting("Waiting for the platform")
             log.warning("%s Trying again in %.0f s.", error, (self.backoff.until - self.job.clock()).total_seconds())
             return True
 

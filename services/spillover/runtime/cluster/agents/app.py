@@ -1,8 +1,9 @@
 """A Faust app that only consumes, and whose events are whole fetches: an event costs as much as 20 records."""
 
 import logging
+from asyncio import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import faust
@@ -11,6 +12,7 @@ from faust.app.base import BootStrategy
 from faust.transport.drivers.aiokafka import Consumer
 from faust.types import TP
 from mode import Service
+from mode.threads import WorkerThread
 
 from spillover.runtime.cluster.batches import KafkaRecord
 from spillover.runtime.cluster.broker import WAIT_SECONDS, login, servers, tls_context
@@ -32,9 +34,28 @@ class Fetch:
     records: list[KafkaRecord]
 
 
+class _Abandonable(WorkerThread):
+    """A consumer that waits for a broker or a rebalance is left behind on exit, and must neither hang nor fail it."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+    def run(self) -> None:
+        try:
+            super().run()
+        except (Exception, CancelledError):
+            if not self.service.should_stop:
+                raise
+            # The loop that would wait for this may have closed.
+            with suppress(RuntimeError):
+                self.service.set_shutdown()
+
+
 class FetchConsumer(Consumer):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        self._thread.Worker = _Abandonable
         self.rewinds: dict[TP, int] = {}
         """Offsets to go back to before the next fetch."""
         self._sought: dict[TP, int] = {}
@@ -95,6 +116,9 @@ class _Consuming(BootStrategy):
 class _App(faust.App):
     BootStrategy = _Consuming
 
+    def _create_directories(self) -> None:
+        """They are for tables, which we have none of."""
+
     def _new_transport(self) -> Any:
         transport = super()._new_transport()
         transport.Consumer = FetchConsumer  # type: ignore[misc]
@@ -126,11 +150,10 @@ def connection(settings: Settings) -> dict[str, Any]:
     }
 
 
-def new_app(settings: Settings, group: str, folder: Path) -> faust.App:
+def new_app(settings: Settings, group: str) -> faust.App:
     return _App(
         group,
         **connection(settings),
-        datadir=folder / group,
         stream_buffer_maxsize=4,
         stream_recovery_delay=0,
         consumer_max_fetch_size=2**19,

@@ -4,8 +4,6 @@ import asyncio
 import logging
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any, cast
 
@@ -13,8 +11,8 @@ from faust.types import TP
 
 from spillover.errors import SpilloverError
 from spillover.runtime.cluster.agents.app import Fetch, FetchConsumer, new_app
-from spillover.runtime.cluster.batches import OUTAGES, Batches, KafkaRecord
-from spillover.runtime.cluster.broker import LANES, WAIT_SECONDS, Lane, named
+from spillover.runtime.cluster.batches import Batches, KafkaRecord
+from spillover.runtime.cluster.broker import LANES, OUTAGES, WAIT_SECONDS, Lane, named
 from spillover.runtime.cluster.probes import Probes
 from spillover.runtime.logs import reason
 from spillover.settings import Settings
@@ -34,9 +32,7 @@ def _size(records: list[KafkaRecord]) -> int:
 class LaneAgent:
     """Each lane has an app and a consumer group of its own, so that a full one never holds up the other's fetches."""
 
-    def __init__(
-        self, lane: Lane, batches: Batches, settings: Settings, probes: Probes, thread: Executor, folder: Path
-    ) -> None:
+    def __init__(self, lane: Lane, batches: Batches, settings: Settings, probes: Probes, thread: Executor) -> None:
         self._lane = lane
         self._batches = batches
         self._probes = probes
@@ -48,7 +44,7 @@ class LaneAgent:
         self._assignments = 0
         self._joined = False
         self._busy, self._arrived, self._room = asyncio.Lock(), asyncio.Event(), asyncio.Event()
-        self.app = app = new_app(settings, named(settings, batches.stage.name, lane), folder)
+        self.app = app = new_app(settings, named(settings, batches.stage.name, lane))
         topic = app.topic(named(settings, batches.stage.topic, lane), acks=False)
         app.agent(topic, name=lane)(self._receive)
         app.on_partitions_revoked.connect(self._revoked)
@@ -132,7 +128,7 @@ class LaneAgent:
             try:
                 lag = await asyncio.wait_for(self._lag(), _ANSWER_SECONDS)
             except Exception as error:
-                self._probes.waiting(f"{self._lane} consumer", f"Kafka failed: {reason(error)}")
+                self._probes.waiting(f"{self._lane} consumer", f"Kafka failed: {reason(error) or 'no answer'}")
             else:
                 self._probes.lag.labels(self._probes.stage, self._lane).set(lag)
                 self._probes.waiting(f"{self._lane} consumer", None if self._joined else _JOINING, failed=False)
@@ -155,10 +151,8 @@ class LaneAgent:
             await asyncio.wait_for(self.app.stop(), _ANSWER_SECONDS)
 
 
-async def _run(
-    batches: Batches, settings: Settings, probes: Probes, stop: Event, thread: Executor, folder: Path
-) -> None:
-    agents = [LaneAgent(lane, batches, settings, probes, thread, folder) for lane in LANES]
+async def _run(batches: Batches, settings: Settings, probes: Probes, stop: Event, thread: Executor) -> None:
+    agents = [LaneAgent(lane, batches, settings, probes, thread) for lane in LANES]
     own = {agent: [asyncio.create_task(agent.watch()), asyncio.create_task(agent.work())] for agent in agents}
     tasks = [task for pair in own.values() for task in pair]
     try:
@@ -175,5 +169,5 @@ async def _run(
 
 def consume(batches: Batches, settings: Settings, probes: Probes, stop: Event) -> None:
     """Runs until stopped. The lanes take turns on one thread, so live data waits for at most one batch of backfill."""
-    with ThreadPoolExecutor(1, "stage") as thread, TemporaryDirectory(prefix="spillover-faust-") as folder:
-        asyncio.run(_run(batches, settings, probes, stop, thread, Path(folder)))
+    with ThreadPoolExecutor(1, "stage") as thread:
+        asyncio.run(_run(batches, settings, probes, stop, thread))

@@ -3,8 +3,9 @@
 from spillover.errors import SpilloverError
 from spillover.ingest.pseudonyms import pseudonyms
 from spillover.ingest.telegram.api import Telegram, credentials, saved_login
+from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.ledger import open_ledger
-from spillover.runtime.collectors.service import Job, Outcome, only_one
+from spillover.runtime.collectors.service import Outcome, only_one
 from spillover.runtime.collectors.telegram.collector import TelegramCollector
 from spillover.settings import Settings
 
@@ -17,7 +18,7 @@ def collect(settings: Settings, job: Job) -> Outcome:
     taken = "Another `spillover ingest telegram` is running. To backfill, start that one again with --since."
     with (
         only_one(settings.data / "telegram", taken),
-        open_ledger(settings, job.progress) as ledger,
+        open_ledger(settings, job) as ledger,
         Telegram(settings, login) as telegram,
     ):
         return TelegramCollector(telegram.call, settings.telegram, ledger, job, pseudonyms(settings)).run()

@@ -8,8 +8,9 @@ from telethon import functions
 from spillover.ingest.setbacks import EntryError, RateLimitError
 from spillover.ingest.telegram.api import Call
 from spillover.records import Record, Time
+from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.ledger import Ledger
-from spillover.runtime.collectors.service import LONG_AGO, Job
+from spillover.runtime.collectors.service import LONG_AGO
 
 _NAMES, _ALL = "names", "all"
 
@@ -42,7 +43,7 @@ class Budget:
         now = self._job.clock()
         if now >= self._waits[kind]:
             if now < self.next_request:
-                self._job.sleep((self.next_request - now).total_seconds())
+                self._job.pause((self.next_request - now).total_seconds())
             self.next_request = max(now, self.next_request) + self._spacing
             try:
                 return self._call(request)

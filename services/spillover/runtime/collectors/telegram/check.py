@@ -1,7 +1,6 @@
 """Whether the login and each entry will work."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from telethon import utils
 
@@ -9,19 +8,19 @@ from spillover.errors import SpilloverError
 from spillover.ingest.setbacks import EntryError
 from spillover.ingest.telegram.api import Telegram, credentials, saved_login
 from spillover.ingest.telegram.history import HistoryCursor, read_news
-from spillover.progress import silent
+from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.ledger import open_ledger
-from spillover.runtime.collectors.service import Finding, Job, name_of
+from spillover.runtime.collectors.service import Finding, name_of
 from spillover.runtime.collectors.telegram.budget import Budget
 from spillover.runtime.collectors.telegram.directory import Directory, Source
 from spillover.settings import Settings, Watch
 
 
 def check(settings: Settings, entries: Sequence[Watch]) -> Iterator[Finding]:
-    job = Job(partial(list, entries))
+    job = Job(lambda: entries)
     try:
         credentials(settings)
-        with Telegram(settings, saved_login(settings)) as telegram, open_ledger(settings, silent) as ledger:
+        with Telegram(settings, saved_login(settings)) as telegram, open_ledger(settings, job) as ledger:
             call = Budget(telegram.call, settings.telegram.requests_per_minute, ledger, job).call
             directory = Directory(call, ledger)
             yield Finding("Telegram", True, f"Logged in as {utils.get_display_name(directory.account)}.")

@@ -15,8 +15,9 @@ from spillover.ingest.telegram.history import HistoryCursor, Page, Stretch, read
 from spillover.ingest.telegram.messages import PLATFORM, Reader
 from spillover.ingest.telegram.schedule import interval_seconds
 from spillover.records import MEMORY, Deletion
+from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.ledger import Ledger, coverage
-from spillover.runtime.collectors.service import LONG_AGO, RETRY_ENTRY, Backoff, Collector, Job, name_of
+from spillover.runtime.collectors.service import LONG_AGO, RETRY_ENTRY, Backoff, Collector, name_of
 from spillover.runtime.collectors.telegram.budget import Budget, NamesWaitError
 from spillover.runtime.collectors.telegram.directory import REFRESH, Directory, Source
 from spillover.settings import TelegramSettings, Watch
@@ -66,6 +67,9 @@ class TelegramCollector(Collector):
         self._sources = {entry: self._sources[entry] for entry in entries if entry in self._sources}
         self._listing_due = {entry: self._listing_due.get(entry, LONG_AGO) for entry in entries}
         self._arrange(self.job.clock())
+
+    def reached(self) -> dict[str, datetime]:
+        return {feed.name: feed.cursor.reached for feed in self._feeds.values()}
 
     def step(self, now: datetime) -> bool:
         if now < self._budget.next_request:

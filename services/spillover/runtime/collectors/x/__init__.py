@@ -5,8 +5,9 @@ from contextlib import nullcontext
 from spillover.errors import SpilloverError
 from spillover.ingest.pseudonyms import pseudonyms
 from spillover.ingest.x.api import Client
+from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.ledger import open_ledger
-from spillover.runtime.collectors.service import Job, Outcome, only_one
+from spillover.runtime.collectors.service import Outcome, only_one
 from spillover.runtime.collectors.x.collector import XCollector
 from spillover.settings import Settings
 
@@ -18,7 +19,7 @@ def collect(settings: Settings, job: Job) -> Outcome:
     taken = "Another `spillover ingest x` is running, and X allows one stream. Add to its watchlist, or use --once."
     with (
         nullcontext() if job.once else only_one(settings.data / "x", taken),
-        open_ledger(settings, job.progress) as ledger,
+        open_ledger(settings, job) as ledger,
         client.session,
     ):
         return XCollector(client, settings.x, ledger, job, pseudonyms(settings)).run()

@@ -8,8 +8,8 @@ from spillover.ingest.setbacks import EntryError
 from spillover.ingest.x import accounts
 from spillover.ingest.x.api import Client, ForbiddenError
 from spillover.ingest.x.search import INDEXING, SMALLEST_PAGE, SearchCursor
-from spillover.progress import silent
 from spillover.runtime.clock import wall_clock
+from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.ledger import Ledger, open_ledger
 from spillover.runtime.collectors.service import Finding, name_of
 from spillover.runtime.collectors.x.feeds import account_of, channel_of, query_of
@@ -20,7 +20,7 @@ from spillover.settings import Settings, Watch
 def check(settings: Settings, entries: Sequence[Watch]) -> Iterator[Finding]:
     try:
         client = Client(settings.x)
-        with client.session, open_ledger(settings, silent) as ledger:
+        with client.session, open_ledger(settings, Job(lambda: entries)) as ledger:
             yield Finding("X", True, f"The token works. {_stream_access(client)}")
             spend = Spend(ledger, settings.x.daily_cap)
             for entry in entries:

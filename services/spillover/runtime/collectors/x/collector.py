@@ -12,8 +12,9 @@ from spillover.ingest.x.api import Client, ForbiddenError, NoCreditError
 from spillover.ingest.x.posts import PLATFORM
 from spillover.ingest.x.search import LARGEST_PAGE, SMALLEST_PAGE, Page, SearchCursor, Stretch, read_page
 from spillover.records import CollectorHealth
+from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.ledger import Ledger, coverage
-from spillover.runtime.collectors.service import LONG_AGO, RETRY_ENTRY, Collector, Job, name_of
+from spillover.runtime.collectors.service import LONG_AGO, RETRY_ENTRY, Collector, name_of
 from spillover.runtime.collectors.x import deletions
 from spillover.runtime.collectors.x.feeds import MALFORMED, Feed, account_of, channel_of, query_of
 from spillover.runtime.collectors.x.spend import Spend
@@ -42,6 +43,9 @@ class XCollector(Collector):
     def watch(self, entries: list[Watch]) -> None:
         self._feeds = {entry: feed for entry, feed in self._feeds.items() if entry in entries}
         self._unopened = {entry: LONG_AGO for entry in entries if entry not in self._feeds}
+
+    def reached(self) -> dict[str, datetime]:
+        return {name_of(entry): time for entry, feed in self._feeds.items() if (time := self._stream.reached(feed))}
 
     def health(self, now: datetime) -> CollectorHealth:
         return replace(super().health(now), read_today=self._spend.today(now), daily_cap=self._spend.cap)
@@ -125,6 +129,7 @@ class XCollector(Collector):
                 raise
             self._search_due = now + RETRY_ENTRY
             self.fault(SEARCH, error)
+            self.answered()
         return True
 
     def _old(self, stretch: Stretch) -> bool:
@@ -133,9 +138,7 @@ class XCollector(Collector):
     def _next_search(self, feed: Feed) -> datetime:
         if feed.searched == LONG_AGO:
             return LONG_AGO
-        since, reached = self._stream.since(feed), feed.cursor.reached
-        streamed = since is not None and reached is not None and since <= reached
-        return feed.searched + (max(self._poll, _BESIDE_STREAM) if streamed else self._poll)
+        return feed.searched + (_BESIDE_STREAM if self._stream.continues(feed) else self._poll)
 
     def _capped(self, now: datetime) -> bool:
         capped = self._spend.left(now) < SMALLEST_PAGE
@@ -147,6 +150,8 @@ class XCollector(Collector):
             self.note(f"Stopped at the daily cap: {text}")
         else:
             self.fault(CAP, SpilloverError(text) if capped else None)
+            if self.job.probes:
+                self.job.probes.waiting(CAP, "Waiting for midnight UTC" if capped else None, failed=False)
         return capped
 
     def _read(self, feed: Feed, stretch: Stretch, now: datetime) -> Page:

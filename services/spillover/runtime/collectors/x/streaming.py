@@ -19,7 +19,7 @@ SETTLING = timedelta(seconds=30)
 _ASK_PLAN_AGAIN = timedelta(hours=6)
 _CHECK_RULES = timedelta(minutes=15)
 _STABLE = timedelta(minutes=1)
-_BATCH = 500
+_BATCH, _BACKLOG = 500, 10_000
 
 
 class Streaming:
@@ -42,6 +42,15 @@ class Streaming:
             return None
         return max(self._connected, self._ruled[feed.cursor.query], feed.opened) + SETTLING
 
+    def continues(self, feed: Feed) -> bool:
+        """Whether it takes up where the feed's last search ended."""
+        since, reached = self.since(feed), feed.cursor.reached
+        return since is not None and reached is not None and since <= reached
+
+    def reached(self, feed: Feed) -> datetime | None:
+        """Up to when the feed's news is read without a break, by search and then by the stream."""
+        return self.heard if self.continues(feed) else feed.cursor.reached
+
     def keep(self, queries: set[str], now: datetime) -> None:
         """Has the stream carry these queries. With none it disconnects, and takes its rules away."""
         if not self._settings.stream or now < self._backoff.until:
@@ -55,7 +64,7 @@ class Streaming:
             self._broke(error)
             return
         if self._rules and self._connection is None:
-            self._connection = Connection(self._settings, self._clock)
+            self._connection = Connection(self._settings, self._clock, min(self._spend.left(now), _BACKLOG))
 
     def store(self, feeds: list[Feed], *, remember: bool) -> int:
         """Delivers and counts what has come, with the time that it covers. `remember` spares search the same work."""
