@@ -1,11 +1,13 @@
 import os
 import uuid
+from contextlib import nullcontext
 
 import pytest
 
 from spillover.runtime.cluster.broker import topics
 from spillover.settings import load_settings
 from tests.cluster.mock_kafka import MockKafka
+from tests.cluster.relay import LateSyncs, relaying
 
 PARTITIONS = 4
 
@@ -30,3 +32,12 @@ def kafka(own_topics, request, monkeypatch):
     if real := os.environ.get("SPILLOVER_TEST_KAFKA"):
         return monkeypatch.setenv("SPILLOVER_KAFKA", real)
     return request.getfixturevalue("mock_kafka")
+
+
+@pytest.fixture
+def shared_kafka(kafka):
+    """As `kafka`, for groups of several workers."""
+    with relaying(kafka.servers, LateSyncs()) if kafka else nullcontext() as port:
+        if kafka:
+            kafka.advertise(port)
+        yield kafka

@@ -10,7 +10,7 @@ for _name in ("conf_new", "new", "mock_cluster_new"):
 _rd.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
 
 PRODUCE, FETCH, OFFSET_COMMIT = 0, 1, 8
-DISCONNECT, NOT_LEADER, TIMED_OUT, NOT_COORDINATOR, NOT_ENOUGH_REPLICAS = -195, 6, 7, 16, 19
+DISCONNECT, SERVER_ERROR, NOT_LEADER, TIMED_OUT, NOT_COORDINATOR, NOT_ENOUGH_REPLICAS = -195, -1, 6, 7, 16, 19
 
 
 class MockKafka:
@@ -21,6 +21,7 @@ class MockKafka:
         _rd.rd_kafka_conf_set(options, b"log_level", b"0", None, 0)
         self._client = ctypes.c_void_p(_rd.rd_kafka_new(0, options, None, 0))
         self._cluster = ctypes.c_void_p(_rd.rd_kafka_mock_cluster_new(self._client, 1))
+        _rd.rd_kafka_mock_group_initial_rebalance_delay_ms(self._cluster, 100)
         self.servers = _rd.rd_kafka_mock_cluster_bootstraps(self._cluster).decode()
 
     def __enter__(self):

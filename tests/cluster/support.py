@@ -1,10 +1,13 @@
 """Workers as processes, and topics as another program would read them."""
 
 import json
+import subprocess
+import sys
 import urllib.error
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import count
+from pathlib import Path
 
 import polars as pl
 from kafka import KafkaConsumer, TopicPartition
@@ -48,6 +51,21 @@ def bins(runs):
     }
 
 
+def windows_of(results):
+    """As `bins`, from a folder of results."""
+    rows = pl.read_parquet(Path(results, "windows.parquet")).select("channel", "start", "toxicity", "count").rows()
+    return {(channel, start): (value, count) for channel, start, value, count in rows}
+
+
+@contextmanager
+def down(server):
+    server.stop()
+    try:
+        yield
+    finally:
+        server.start()
+
+
 def _with_times(fields):
     return fields | {name: datetime.fromisoformat(fields[name]) for name in ("start", "end")}
 
@@ -63,8 +81,10 @@ def folded(values):
 
 
 class Service(Process):
-    def __init__(self, *arguments):
-        super().__init__(*arguments, log=f"{arguments[-1].strip('-')}-{next(_numbers)}.log")
+    def __init__(self, *arguments, module="spillover"):
+        self.log = Path(f"{arguments[-1].strip('-')}-{next(_numbers)}.log")
+        with self.log.open("w") as file:
+            self.child = subprocess.Popen([sys.executable, "-m", module, *arguments], stdout=file, stderr=file)
 
     def total(self, metric, **labels):
         found = (one for one in self.samples(f"spillover_{metric}") if labels.items() <= one.labels.items())
@@ -77,8 +97,8 @@ class Service(Process):
         except urllib.error.HTTPError:
             return False
 
-    def wait_ready(self):
-        eventually(self.ready)
+    def wait_ready(self, ready=True):
+        eventually(lambda: self.ready() == ready)
         return self
 
     def kill(self):
@@ -88,6 +108,8 @@ class Service(Process):
     def stop(self):
         self.child.terminate()
         assert self.child.wait(60) == 0, self.log.read_text()
+        assert "Stopped" in [line["message"] for line in self.lines()]
+        assert [line for line in self.lines() if line["level"] == "critical"] == []
 
     def lines(self):
         return [json.loads(line) for line in self.log.read_text().splitlines()]

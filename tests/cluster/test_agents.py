@@ -95,7 +95,7 @@ def test_worker_stops_on_sigterm_while_the_broker_is_down(mock_kafka):
     with Service("worker", "windowing") as worker:
         worker.wait_ready()
         mock_kafka.stop()
-        eventually(lambda: not worker.ready())
+        worker.wait_ready(False)
         assert worker.get("/healthz") == "ok\n"
         worker.stop()
 

@@ -1,4 +1,5 @@
 import json
+import socket
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -9,7 +10,6 @@ from spillover.runtime.cluster import broker
 from spillover.settings import load_settings
 from tests.cluster.gateway import certificate, gateway
 from tests.cluster.support import Service
-from tests.store.fixtures import free_port
 from tests.support import eventually, scored_stream, spillover
 
 
@@ -47,9 +47,11 @@ def test_producer_and_worker_use_tls_and_sasl_and_listen_only_on_loopback(mock_k
 )
 def test_broker_that_cannot_be_used_is_explained(data, monkeypatch, variables, advice):
     monkeypatch.setattr(broker, "WAIT_SECONDS", 1)
-    for name, value in ({"KAFKA": f"127.0.0.1:{free_port()}"} | variables).items():
-        monkeypatch.setenv(f"SPILLOVER_{name}", value)
-    assert advice in spillover("dead-letters", "list", code=1)
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        for name, value in ({"KAFKA": f"127.0.0.1:{refusing.getsockname()[1]}"} | variables).items():
+            monkeypatch.setenv(f"SPILLOVER_{name}", value)
+        assert advice in spillover("dead-letters", "list", code=1)
 
 
 def test_missing_topics_are_replicated_and_keep_text_no_longer_than_the_store(data, monkeypatch):

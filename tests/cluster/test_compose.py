@@ -12,14 +12,15 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+import yaml
 
 from spillover.ingest.simulation import EDGES
 from tests.cluster.support import Service, stored
-from tests.store.fixtures import free_port
 from tests.support import eventually
 
 ROOT = Path(__file__).parents[2]
 PASSWORDS = {name: f"{name} p@ss/word" for name in ("POSTGRES_PASSWORD", "SPILLOVER_PASSWORD", "GRAFANA_PASSWORD")}
+PORTS = ("SPILLOVER_PORT", "SPILLOVER_WORKER_PORT")
 
 
 def compose(variables, profile):
@@ -45,10 +46,19 @@ def test_there_is_no_default_password(name):
 def test_images_are_pinned_ports_are_on_loopback_and_mounts_exist():
     for name, service in services("*").items():
         assert "build" in service or re.search(r":v?\d+\.\d+", service["image"]), name
-        assert "healthcheck" in service or "profiles" in service, name
+        assert "healthcheck" in service, name
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", ())), name
         mounts = [mount for mount in service["volumes"] if mount["type"] == "bind"]
         assert all(mount["read_only"] and Path(mount["source"]).is_dir() for mount in mounts), name
+
+
+def test_prometheus_scrapes_each_worker_and_collector_where_it_listens():
+    jobs = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["scrape_configs"]
+    lookups = [lookup for job in jobs for lookup in job.get("dns_sd_configs", ())]
+    ours = {name: one for name, one in services("*").items() if "build" in one and name not in ("serve", "simulation")}
+    assert {name: str(lookup["port"]) for lookup in lookups for name in lookup["names"]} == {
+        name: service["environment"]["SPILLOVER_WORKER_PORT"] for name, service in ours.items()
+    }
 
 
 def test_image_copies_only_what_is_there_and_not_ignored():
@@ -62,8 +72,7 @@ def test_image_copies_only_what_is_there_and_not_ignored():
 def local(service):
     """Its environment, with only the addresses and the folder changed."""
     own = {name: os.environ[name] for name in ("SPILLOVER_DATA", "SPILLOVER_KAFKA", "SPILLOVER_DATABASE")}
-    ports = {name: str(free_port()) for name in ("SPILLOVER_PORT", "SPILLOVER_WORKER_PORT")}
-    changes = own | ports | {"SPILLOVER_HOST": "127.0.0.1"}
+    changes = own | dict.fromkeys(PORTS, "0") | {"SPILLOVER_HOST": "127.0.0.1"}
     assert changes.keys() <= service["environment"].keys()
     return os.environ | service["environment"] | changes
 
@@ -76,7 +85,8 @@ def test_demo_profile_runs_as_local_processes(kafka, postgres_url):
     def healthy(name):
         assert running[name].child.poll() is None, running[name].log.read_text()
         check = [sys.executable, *ours[name]["healthcheck"]["test"][2:]]
-        return subprocess.run(check, env=environments[name], capture_output=True).returncode == 0
+        taken = dict.fromkeys(PORTS, running[name].address.rpartition(":")[2])
+        return subprocess.run(check, env=environments[name] | taken, capture_output=True).returncode == 0
 
     def scraped():
         """As Prometheus asks."""
@@ -93,8 +103,8 @@ def test_demo_profile_runs_as_local_processes(kafka, postgres_url):
         eventually(lambda: running["windowing"].total("worker_messages_total") > 8000, 600)
         eventually(lambda: set(re.findall(r'edge_sign{source="(\w+)",target="(\w+)"', scraped())) >= set(EDGES), 300)
         assert "spillover_simulated 1" in scraped()
-        assert "spillover_problems 0" in scraped()
-        for name in ours.keys() - {"simulation"}:
+        eventually(lambda: "spillover_problems 0" in scraped())
+        for name in ours:
             eventually(lambda name=name: healthy(name))
         for service in running.values():
             service.stop()

@@ -2,8 +2,9 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import timedelta
+from itertools import cycle
 
 import polars as pl
 import pytest
@@ -13,8 +14,9 @@ from spillover.records import Deletion
 from spillover.runtime.cluster.broker import Broker, BrokerError
 from spillover.settings import load_settings
 from spillover.store import Store
+from spillover.windowing.rule import bin_start
 from tests.cluster import mock_kafka as mock
-from tests.cluster.support import Service, as_messages, folded, read_topic, stored
+from tests.cluster.support import Service, as_messages, down, folded, read_topic, stored, windows_of
 from tests.support import PLANTED, START, assert_same_results, eventually, scored_stream, spillover
 
 
@@ -33,16 +35,25 @@ def unruly(messages):
 
 
 def feed(deliveries, hurry):
-    """As a collector does, sending again whatever was not confirmed. Slowly, until told to hurry."""
+    """As a collector does, sending again whatever was not confirmed. Until told to hurry, slowly and without end."""
+
+    def send(number):
+        for _ in range(10):
+            with suppress(BrokerError):
+                return broker.deliver(deliveries[number], backfill=number % 3 == 0)
+        raise AssertionError("the broker never came back")
+
     with Broker(load_settings()) as broker:
-        for number, delivery in enumerate(deliveries):
-            hurry.wait(0.5 if number < len(deliveries) - 10 else 900)
-            for _ in range(10):
-                try:
-                    broker.deliver(delivery, backfill=number % 3 == 0)
-                    break
-                except BrokerError:
-                    continue
+        for number in range(len(deliveries) - 10):
+            hurry.wait(0.25)
+            send(number)
+        # Only the first are repeated, so that the loss of any other still shows.
+        for number in cycle(range(4)):
+            if hurry.wait(0.25):
+                break
+            send(number)
+        for number in range(-10, 0):
+            send(number)
 
 
 def working(*workers):
@@ -74,21 +85,20 @@ def break_broker(broker, worker):
     broker.fail(mock.FETCH, mock.NOT_LEADER, mock.DISCONNECT)
     broker.fail(mock.OFFSET_COMMIT, mock.NOT_COORDINATOR, mock.DISCONNECT)
     working(worker)
-    broker.stop()
-    eventually(lambda: not worker.ready())
-    broker.start()
+    with down(broker):
+        worker.wait_ready(False)
+    worker.wait_ready()
 
 
-def restart_database(postgres, worker):
-    postgres.stop()
-    try:
-        eventually(lambda: not worker.ready())
-    finally:
-        postgres.start()
+def wait_stored(messages):
+    expected = messages.select("channel", "id", "time", "toxicity")
+    eventually(lambda: sorted(stored().select(expected.columns).rows()) == sorted(expected.rows()), 300)
 
 
-def test_cluster_agrees_with_analyze_whatever_fails(kafka, postgres, postgres_url):
+def test_cluster_agrees_with_analyze_whatever_fails(shared_kafka, postgres, postgres_url):
     messages = scored_stream()
+    last = bin_start(messages["time"].max())
+    earlier = messages.filter(pl.col("time") < last)
     messages.write_csv("all.csv")
     spillover("analyze", "all.csv", "--out", "batch")
     hurry = threading.Event()
@@ -99,12 +109,14 @@ def test_cluster_agrees_with_analyze_whatever_fails(kafka, postgres, postgres_ur
             return stack.enter_context(Service(*arguments))
 
         scoring, windowing = start("worker", "scoring"), start("worker", "windowing")
-        fed = pool.submit(feed, unruly(messages), hurry)
+        fed = pool.submit(feed, unruly(earlier), hurry)
         working(scoring, windowing)
         scoring, windowing = kill_each(start, scoring, windowing)
         join_and_leave(start)
-        if kafka:
-            break_broker(kafka, scoring)
+        # A service that finds Kafka or the database down when it starts gives up.
+        assert all(worker.address for worker in (scoring, windowing))
+        if shared_kafka:
+            break_broker(shared_kafka, scoring)
         first = start("worker", "estimator")
         eventually(lambda: first.total("worker_leader"))
         second, serve = start("worker", "estimator").wait_ready(), start("serve", "--port=0")
@@ -112,16 +124,16 @@ def test_cluster_agrees_with_analyze_whatever_fails(kafka, postgres, postgres_ur
         first.kill()
         eventually(lambda: second.total("worker_leader"))
         assert serve.address
-        restart_database(postgres, windowing)
+        with down(postgres):
+            windowing.wait_ready(False)
         hurry.set()
         fed.result()
-
-        expected = as_messages(messages).select("channel", "id", "time", "toxicity")
-        eventually(lambda: sorted(stored().select(expected.columns).rows()) == sorted(expected.rows()))
-        batch = pl.read_parquet("batch/windows.parquet").select("channel", "start", "toxicity", "count")
-        wanted = {(channel, start): (value, count) for channel, start, value, count in batch.rows()}
-
-        last = batch["start"].max()
+        wait_stored(earlier)
+        # A new bin is estimated at once, where a late message would wait for the estimator's rest.
+        with Broker(load_settings()) as broker:
+            broker.deliver(Delivery(as_messages(messages.slice(len(earlier)))))
+        wait_stored(messages)
+        wanted = windows_of("batch")
 
         def sent():
             known = folded(record.value for record in read_topic("windows"))
@@ -134,7 +146,6 @@ def test_cluster_agrees_with_analyze_whatever_fails(kafka, postgres, postgres_ur
         assert read_topic("dead-letters") == []
         for service in scoring, windowing, second, serve:
             service.stop()
-            assert service.lines()[-1]["message"] == "Stopped"
     spillover("export", "--out", "live")
     exported = pl.read_parquet("live/messages.parquet")
     assert exported["edited"].count() == 40

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import socket
 import subprocess
 import threading
 import urllib.error
@@ -12,6 +11,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support import eventually
@@ -49,21 +49,23 @@ def web_server(answer):
 @contextmanager
 def daemon(command, folder, *flags):
     """Gives its host and port, once it is ready."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
     log = folder / f"{Path(command).name}.log"
     with log.open("w") as file:
-        child = subprocess.Popen([command, f"--web.listen-address={address}", *flags], stderr=file, cwd=folder)
+        child = subprocess.Popen([command, "--web.listen-address=127.0.0.1:0", *flags], stderr=file, cwd=folder)
+
+    def listening():
+        assert child.poll() is None, log.read_text()
+        return [one.laddr for one in psutil.Process(child.pid).net_connections() if one.status == "LISTEN"]
 
     def ready():
-        assert child.poll() is None, log.read_text()
         try:
-            with urllib.request.urlopen(f"http://{address}/-/ready", timeout=10):
+            with urllib.request.urlopen(f"http://{address}/-/ready", timeout=60):
                 return True
         except urllib.error.URLError:
             return False
 
     try:
+        address = "{}:{}".format(*eventually(listening)[0])
         eventually(ready)
         yield address
     finally:

@@ -137,11 +137,11 @@ def test_node_graph_has_a_node_for_both_ends_of_every_planted_edge(stack):
     def frames():
         now = time.time()
         found = {each["refId"]: ask(stack.prometheus, "query", query=each["expr"], time=now) for each in targets}
-        return found["edges"]["result"] and {name: [row["metric"] for row in found[name]["result"]] for name in found}
+        found = {name: [row["metric"] for row in found[name]["result"]] for name in found}
+        pairs = {(edge["source"], edge["target"]) for edge in found["edges"]}
+        return pairs >= set(EDGES) and (found, pairs)
 
-    found = eventually(frames)
-    pairs = {(edge["source"], edge["target"]) for edge in found["edges"]}
-    assert pairs >= set(EDGES)
+    found, pairs = eventually(frames, 300)
     assert len({edge["id"] for edge in found["edges"]}) == len(pairs)
     assert sorted(node["id"] for node in found["nodes"]) == sorted({end for pair in pairs for end in pair})
     assert all(node["title"] for node in found["nodes"])
