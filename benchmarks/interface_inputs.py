@@ -18,6 +18,25 @@ def scored(channels: int, days: int, seed: int) -> pl.DataFrame:
     return planted.select("channel", "id", "time", pl.col("toxicity").round(5)).sort("time")
 
 
+def with_distinct_texts(messages: pl.DataFrame, texts: pl.Series, seed: int) -> pl.DataFrame:
+    """Each message with words drawn at random from the real texts, as many as a real text has."""
+    rng, split = np.random.default_rng(seed), texts.str.split(" ")
+    words = split.explode(empty_as_null=False)
+    lengths = rng.choice(split.list.len().to_numpy(), len(messages))
+    made = (
+        pl.DataFrame(
+            {
+                "row": np.repeat(np.arange(len(part)), part),
+                "word": words.sample(int(part.sum()), with_replacement=True, seed=number),
+            }
+        )
+        .group_by("row", maintain_order=True)
+        .agg(pl.col("word").str.join(" "))["word"]
+        for number, part in enumerate(np.array_split(lengths, 50), seed)
+    )
+    return messages.with_columns(text=pl.concat(made))
+
+
 def write_telegram_export(texts: pl.Series, path: Path, megabytes: float) -> None:
     """One chat as Telegram Desktop writes it: indented, and with each text twice."""
     with path.open("w", encoding="utf-8") as file:

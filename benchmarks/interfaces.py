@@ -3,7 +3,7 @@
 python -m benchmarks.interfaces STREAM [--only WORD ...] [--limits]
 
 STREAM is a table of real messages, which gives the texts. Every command is a fresh process, start-up included.
-`--limits` runs the three largest cases in place of the table.
+`--limits` runs the largest cases in place of the table.
 """
 
 import argparse
@@ -189,11 +189,15 @@ def limits(folder: Path, stream: pl.DataFrame) -> None:
         (scored := inputs.scored(channels, days, SEED)).write_csv(folder / "scored.csv")
         case = f"`analyze`: {channels:,} channels, {days} days, {len(scored):,} scored messages"
         print(f"| {case} | {timed('analyze scored.csv --out out', folder)} |", flush=True)
+    inputs.with_distinct_texts(inputs.scored(162, 180, SEED), stream["text"], SEED).write_csv(folder / "texts.csv")
+    case = "`analyze --no-constructs`: the first, with a different text in each message"
+    print(f"| {case} | {timed('analyze texts.csv --out out --no-constructs', folder)} |", flush=True)
     inputs.write_telegram_export(stream["text"].sample(1000, seed=SEED), folder / "result.json", 2000)
     for command in (
         "score result.json --out exported.csv",
         "ingest file result.json",
         "analyze result.json --out out --no-constructs",
+        "analyze result.json --out out",
     ):
         print(f"| `{command}`: 2 GB, 1,000 distinct texts | {timed(command, folder)} |", flush=True)
 

@@ -88,7 +88,7 @@ def channel_order(messages: pl.DataFrame, channel: NDArray[np.int32], wanted: pl
     """
     times = messages["time"].to_physical().to_numpy()
     order: NDArray[np.uint32] = np.lexsort((times, channel)).astype(np.uint32)
-    order = order[wanted.to_numpy()[order]]
+    order = order.compress(wanted.to_numpy()[order])
     times = times[order]
     same = (times[1:] == times[:-1]) & (np.diff(channel[order]) == 0)
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))

@@ -210,3 +210,11 @@ def test_results_do_not_depend_on_how_much_is_held_at_once(monkeypatch):
 def test_construct_cannot_take_the_name_of_the_relays_column():
     Path("spillover.toml").write_text('[constructs.define]\nstory = "tale"\n')
     assert "not a message's column" in analyze(scored_stream(days=1), code=1)
+
+
+@pytest.mark.parametrize(("command", "name"), [("analyze", "leads.csv"), ("backtest", "alerts.csv")])
+def test_results_are_not_written_over_an_input(command, name):
+    scored_stream(days=1).write_csv(name)
+    before = Path(name).read_bytes()
+    assert "is an input" in spillover(command, name, "--out", ".", code=1)
+    assert Path(name).read_bytes() == before

@@ -86,3 +86,14 @@ def test_construct_added_to_the_settings_is_scored_over_the_history(store, strea
     assert scored["insult"].count() == 4200
     assert on_topic["insult"][1] > on_topic["insult"][0]
     assert "housnig" in retrainer.faults[0]
+
+
+def test_retraining_removes_only_its_own_earlier_versions(data, stream):
+    (data / "constructs/mine").mkdir(parents=True)
+    with Store(load_settings()) as store:
+        retrainer = Retrainer(store, configured())
+        retrainer.step(latest := put(store, stream[:4000]))
+        retrainer.step(latest + timedelta(days=3))
+        model, _ = look(store)
+    assert model.trained_to > latest
+    assert {path.name for path in (data / "constructs").iterdir()} == {"mine", model.vectors}

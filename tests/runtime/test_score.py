@@ -53,3 +53,10 @@ def test_parquet_columns_that_csv_lacks_become_text():
     pl.DataFrame(columns).write_parquet("in.parquet")
     spillover("score", "in.parquet", "--out", "out.csv")
     assert rows("out.csv") == [{"text": "café", "toxicity": "0.1", "photo": "\ufffd", "length": "PT1M30S"}]
+
+
+def test_export_is_not_scored_in_place():
+    export = "id,author_id,created_at,text,lang\n1,2,2024-06-01T00:00:00.000Z,hello,en\n"
+    Path("tweets.csv").write_text(export)
+    assert "is an export" in spillover("score", "tweets.csv", "--out", "tweets.csv", code=1)
+    assert Path("tweets.csv").read_text() == export

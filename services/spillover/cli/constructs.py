@@ -85,8 +85,10 @@ def neighbours(
     encoding: options.Encoding = None,
 ) -> None:
     """Show a construct's nearest words, its top messages, and words worth adding to it."""
-    from spillover.runtime.construct_studies.neighbours import study
+    from spillover.runtime.construct_studies.neighbours import FILES, study
+    from spillover.runtime.destination import check_destination
 
+    check_destination(out, FILES, files)
     settings = _settings(options.reading(column, encoding), model, define, language, plain_mean)
     with show_progress() as progress:
         result = study(files, construct or [*_defined(define)], top, min_words, settings, progress)
@@ -112,8 +114,10 @@ def validate(
     encoding: options.Encoding = None,
 ) -> None:
     """Measure how constructs agree with toxicity, sentiment and labels, beside the baseline of message length."""
-    from spillover.runtime.construct_studies.validation import study
+    from spillover.runtime.construct_studies.validation import FILE, study
+    from spillover.runtime.destination import check_destination
 
+    check_destination(out, [FILE], files)
     settings = _settings(options.reading(column, encoding), model, define, language, plain_mean)
     with show_progress() as progress:
         result = study(files, construct or [*_defined(define)], label or (), toxicity_sample, settings, progress)
@@ -136,8 +140,10 @@ def compare(
     encoding: options.Encoding = None,
 ) -> None:
     """Train a model for each group of channels, and list the words that only one group ties to a construct."""
-    from spillover.runtime.construct_studies.comparison import study
+    from spillover.runtime.construct_studies.comparison import FILE, study
+    from spillover.runtime.destination import check_destination
 
+    check_destination(out, [FILE], files)
     settings = _settings(options.reading(column, encoding), None, define, language, plain_mean)
     name = construct or next(iter(_defined(define)), "political_hate")
     with show_progress() as progress:
@@ -166,8 +172,10 @@ def timeline(
     encoding: options.Encoding = None,
 ) -> None:
     """Chart a construct over time, by group, with an election day marked."""
-    from spillover.runtime.construct_studies.timeline import study
+    from spillover.runtime.construct_studies.timeline import FILE, study
+    from spillover.runtime.destination import check_destination
 
+    check_destination(out, [FILE], files)
     settings = _settings(options.reading(column, encoding, date_order, timezone), model, define, language, plain_mean)
     days = [day.replace(tzinfo=UTC) for day in election or ()]
     with show_progress() as progress:

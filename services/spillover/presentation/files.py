@@ -27,6 +27,12 @@ def _scratch(folder: Path, target: Path) -> Iterator[Path]:
         ) from error
 
 
+def check_writable(folder: Path) -> None:
+    """That files could be put in it. It is not made if it does not exist."""
+    with _scratch(next(path for path in (folder, *folder.absolute().parents) if path.exists()), folder):
+        pass
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path with the same name, which becomes `path` only if the block succeeds."""

@@ -23,6 +23,7 @@ from spillover.records import MEMORY, Alert, Channel, Input, Network
 from spillover.runtime.analysis import labelled
 from spillover.runtime.batch import refuse_mixed_scores
 from spillover.runtime.constructs import add_constructs, given_vectors
+from spillover.runtime.destination import check_destination
 from spillover.runtime.detection import between, detect, learn_all
 from spillover.runtime.scoring import Scoring
 from spillover.runtime.spread import open_spread
@@ -30,6 +31,7 @@ from spillover.settings import Sensitivity, Settings
 from spillover.shelf import Shelf
 from spillover.windowing.rule import span, windows
 
+_ALERTS, _RATES = "alerts.csv", "rates.csv"
 _KINDS = ("surge", "relay", "edge", "influence")
 _FIRST_COLUMNS = ("kind", "channel", "start", "end", "scope", "signal", "severity", "reason")
 
@@ -61,10 +63,10 @@ def backtest_files(
     paths: Sequence[Path], out: Path, every_days: int, settings: Settings, progress: Progress
 ) -> tuple[Backtest, tuple[Input, ...], tuple[str, ...]]:
     """Writes alerts.csv and rates.csv. Gives the result, the inputs, and what the reader should know."""
+    check_destination(out, (_ALERTS, _RATES), paths)
     read = read_files(paths, settings.input, settings.estimation.signal)
     refuse_mixed_scores(read.parts)
     vectors = given_vectors(settings.constructs)
-    out.mkdir(parents=True, exist_ok=True)
     parts = Shelf(Scoring(settings, progress).parts(read.parts))
     # Vectors trained on these files would know the future.
     notes: tuple[str, ...] = ("Constructs were not watched. Pass --constructs MODEL, trained on earlier messages.",)
@@ -76,8 +78,8 @@ def backtest_files(
     if between(messages, messages["time"][0], midnight(messages["time"][-1]))["toxicity"].count() < FEWEST:
         notes += (f"No surge could be found: a baseline takes {FEWEST} scored messages from earlier days.",)
     with replacing_together(out) as folder:
-        write_csv(_table(result.alerts[settings.alerts.sensitivity], result.directory), folder / "alerts.csv")
-        write_csv(result.rates(), folder / "rates.csv")
+        write_csv(_table(result.alerts[settings.alerts.sensitivity], result.directory), folder / _ALERTS)
+        write_csv(result.rates(), folder / _RATES)
     return result, read.inputs, notes
 
 

@@ -14,13 +14,13 @@ from spillover.errors import SpilloverError
 from spillover.estimation.relays import with_retweets
 from spillover.estimation.stories import stories
 from spillover.frames import Analysis, construct_names
-from spillover.ingest.files import expand, read_files
+from spillover.ingest.files import read_files
 from spillover.presentation.exports import READABLE, write_results
-from spillover.presentation.files import replacing_together
 from spillover.progress import Progress
 from spillover.records import SUPPLIED, Channel, ConstructModel, Coverage, Input, Manifest
 from spillover.runtime.analysis import analyse, origins_by_id
 from spillover.runtime.constructs import Constructed, add_constructs, check_signal, given_vectors
+from spillover.runtime.destination import check_destination
 from spillover.runtime.manifest import manifest_of
 from spillover.runtime.periods import Periods, changes
 from spillover.runtime.scoring import Scoring
@@ -37,14 +37,14 @@ _LABELS = "platform", "model", "unscored"
 def analyze(
     paths: Sequence[Path], out: Path, periods: Periods, settings: Settings, progress: Progress
 ) -> tuple[Analysis, Manifest]:
-    _refuse_overwriting(paths, out)
+    check_destination(out, READABLE, paths)
     progress("Reading", 0, len(paths))
     read = read_files(paths, settings.input, settings.estimation.signal)
     progress("Reading", len(paths), len(paths))
     # What can be refused is refused before the slow part.
     refuse_mixed_scores(read.parts)
     vectors = given_vectors(settings.constructs)
-    cuts = _prepare(read.parts, out, periods, settings)
+    cuts = _cuts(read.parts, periods, settings)
     constructed = add_constructs(Shelf(Scoring(settings, progress).parts(read.parts)), vectors, settings, progress)
     return _conclude(constructed, read.inputs, out, cuts, settings, progress, read.channels)
 
@@ -53,6 +53,7 @@ def export(out: Path, periods: Periods, settings: Settings, progress: Progress) 
     from spillover.store import Store, channels, documents
     from spillover.store import messages as stored
 
+    check_destination(out)
     with Store(settings, create=False) as store, store.reading() as connection:
         parts = Shelf(stored.read_parts(connection))
         inputs = documents.every(connection, Input)
@@ -61,19 +62,13 @@ def export(out: Path, periods: Periods, settings: Settings, progress: Progress) 
     if not parts.rows:
         raise SpilloverError("The store holds no messages yet. Add some with `spillover ingest file FILE`.")
     vectors = given_vectors(settings.constructs)
-    cuts = _prepare(parts, out, periods, settings)
+    cuts = _cuts(parts, periods, settings)
     if model and settings.constructs.enabled and vectors is None:
         constructed = Constructed(parts, model.version)
     else:
         parts = Shelf(part.drop(model.names) for part in parts) if model else parts
         constructed = add_constructs(parts, vectors, settings, progress)
     return _conclude(constructed, inputs, out, cuts, settings, progress, directory, coverage)
-
-
-def _refuse_overwriting(paths: Sequence[Path], out: Path) -> None:
-    results = {out.resolve() / name for name in READABLE}
-    if lost := next((path for path in expand(paths) if path.resolve() in results), None):
-        raise SpilloverError(f"The results would be written over {lost}, which is an input. Choose another --out.")
 
 
 def refuse_mixed_scores(parts: Shelf) -> None:
@@ -86,13 +81,10 @@ def refuse_mixed_scores(parts: Shelf) -> None:
         )
 
 
-def _prepare(parts: Shelf, out: Path, periods: Periods, settings: Settings) -> list[datetime]:
+def _cuts(parts: Shelf, periods: Periods, settings: Settings) -> list[datetime]:
     ends = pl.concat([parts[0].head(1), parts[-1].tail(1)])
     check_signal(settings, construct_names(ends))
-    cuts = periods.cuts(*span(ends))
-    with replacing_together(out):
-        pass  # Fails now if the folder cannot be written.
-    return cuts
+    return periods.cuts(*span(ends))
 
 
 def _conclude(

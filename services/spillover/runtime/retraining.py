@@ -117,7 +117,8 @@ class Retrainer:
                     constructs.write(connection, scorer.version, batch["number"], scorer.score(batch["text"]))
                 constructs.show(connection, model)
             self._vectors, self._scorer, self._filled = Vectors.load(folder), scorer, filled
-            for old in set(folder.parent.iterdir()) - {folder}:
+            # Only earlier versions: the operator may keep a model of their own here.
+            for old in set(folder.parent.glob("[0-9a-f]" * len(vectors.version))) - {folder}:
                 shutil.rmtree(old, ignore_errors=True)
         self._trained_to, self.readiness = trained_to, 1.0
 

@@ -30,6 +30,8 @@ def score_files(
 
         constructs = ConstructScorer(Vectors.load(settings.constructs.model), settings.constructs)
     files = expand(paths)
+    if any(path.resolve() == out.resolve() and Table(path, settings.input).exported for path in files):
+        raise SpilloverError(f"{out} is an export, most of whose columns the result would lack. Choose another --out.")
     keeping = not replace and any(_has_toxicity(Table(path, settings.input)) for path in files)
     with replacing(out) as partial, partial.open("wb") as file:
         for table, rows in _batches(files, settings, outcomes):

@@ -6,16 +6,12 @@ from datetime import datetime
 import polars as pl
 import sqlalchemy as sa
 
-from spillover.frames import TIME
-from spillover.records import ConstructModel
-from spillover.store import documents
 from spillover.store import messages as stored
 from spillover.store.changes import to_stored
-from spillover.store.database import as_table, select_frame
-from spillover.store.tables import construct_scores, erased, messages, series
+from spillover.store.database import as_table
+from spillover.store.tables import erased, messages
 
 _KEYS = pl.Schema({"channel": pl.String(), "id": pl.String()})
-_SCORES = pl.Schema({"channel": pl.String(), "time": TIME, "toxicity": pl.Float64(), "scores": pl.String()})
 
 
 def cited(connection: sa.Connection, keys: Sequence[tuple[str, str]]) -> pl.DataFrame:
@@ -43,25 +39,9 @@ def _numbered(connection: sa.Connection, query: sa.Select[int]) -> pl.DataFrame:
 def between(
     connection: sa.Connection, start: datetime, end: datetime, channels: Sequence[str], platform: str | None
 ) -> pl.DataFrame:
-    """The `channel`, `time` and scores of a whole platform, or else of these channels, in order of time.
-
-    A platform's hours are tens of thousands of rows, and `messages.read` would spend most of its time on other columns.
-    """
-    model, row, scores = documents.get(connection, ConstructModel), messages.c, construct_scores.c
-    query = (
-        sa.select(row.channel, row.time, sa.case((row.model == series.c.model, row.toxicity)), scores.scores)
-        .join_from(messages, series, row.channel == series.c.channel)
-        .outerjoin(
-            construct_scores, (scores.number == row.number) & (scores.version == (model.version if model else ""))
-        )
-        .where(row.time >= to_stored(start), row.time < to_stored(end))
-        .where(row.platform == platform if platform else row.channel.in_(channels))
-    )
-    found = select_frame(connection, query, _SCORES).sort("time")
-    if model is None:
-        return found.drop("scores")
-    constructs = pl.col("scores").str.json_decode(pl.Struct(dict.fromkeys(model.names, pl.Float64)))
-    return found.select(pl.exclude("scores"), constructs.struct.unnest())
+    """The `channel`, `time` and scores of a whole platform, or else of these channels, in order of time."""
+    which = messages.c.platform == platform if platform else messages.c.channel.in_(channels)
+    return stored.read_scores(connection, start, end, which)
 
 
 def keys(connection: sa.Connection, platform: str) -> Iterator[tuple[str, str]]:

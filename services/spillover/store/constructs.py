@@ -43,20 +43,17 @@ def show(connection: sa.Connection, model: ConstructModel) -> None:
     old = documents.get(connection, ConstructModel)
     if old is None or old.version != model.version:
         touch(connection)
-    if old and set(zip(old.names, old.definitions, strict=True)) <= set(
-        zip(model.names, model.definitions, strict=True)
-    ):
-        # Text that retention has dropped cannot be scored again. Its scores stay, since versions are aligned.
-        dropped = sa.select(messages.c.number).where(messages.c.text.is_(None))
-        kept = construct_scores.update().where(
-            construct_scores.c.version == old.version, construct_scores.c.number.in_(dropped)
-        )
-        if old.version != model.version:
+        if old and _defined(old) <= _defined(model):
+            # Text that retention has dropped cannot be scored again. Its scores stay, since versions are aligned.
+            row = construct_scores.c
+            dropped = row.number.in_(sa.select(messages.c.number).where(messages.c.text.is_(None)))
+            connection.execute(construct_scores.delete().where(row.version == model.version, dropped))
             connection.execute(
-                construct_scores.delete().where(
-                    construct_scores.c.version == model.version, construct_scores.c.number.in_(dropped)
-                )
+                construct_scores.update().where(row.version == old.version, dropped).values(version=model.version)
             )
-            connection.execute(kept.values(version=model.version))
     documents.put(connection, model)
     connection.execute(construct_scores.delete().where(construct_scores.c.version != model.version))
+
+
+def _defined(model: ConstructModel) -> set[tuple[str, str]]:
+    return set(zip(model.names, model.definitions, strict=True))

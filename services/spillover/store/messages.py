@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
@@ -194,14 +194,27 @@ def read(
 ) -> pl.DataFrame:
     """The messages from `start` up to `end`, in order, with the scores of the current constructs."""
     query = sa.select(*_visible.values()).select_from(_with_series).where(*_between(start, end), *where)
+    return in_order(_with_constructs(connection, query, SCORED))
+
+
+def read_scores(
+    connection: sa.Connection, start: datetime, end: datetime, which: sa.ColumnElement[bool]
+) -> pl.DataFrame:
+    """As `read`, but only `channel`, `time` and the scores: most of its time goes on the other columns."""
+    columns = pl.Schema({name: SCORED[name] for name in ("channel", "time", "toxicity")})
+    query = sa.select(*(_visible[name] for name in columns)).select_from(_with_series)
+    return _with_constructs(connection, query.where(*_between(start, end), which), columns).sort("time")
+
+
+def _with_constructs(connection: sa.Connection, query: sa.Select[Any], columns: pl.Schema) -> pl.DataFrame:
     model = documents.get(connection, ConstructModel)
     if model is None:
-        return in_order(select_frame(connection, query, SCORED))
+        return select_frame(connection, query, columns)
     match = (construct_scores.c.number == messages.c.number) & (construct_scores.c.version == model.version)
     query = query.add_columns(construct_scores.c.scores).outerjoin(construct_scores, match)
-    found = select_frame(connection, query, pl.Schema([*SCORED.items(), ("scores", pl.String)]))
+    found = select_frame(connection, query, pl.Schema([*columns.items(), ("scores", pl.String)]))
     scores = pl.col("scores").str.json_decode(pl.Struct(dict.fromkeys(model.names, pl.Float64)))
-    return in_order(found.select(*SCORED, scores.struct.unnest()))
+    return found.select(*columns, scores.struct.unnest())
 
 
 def read_parts(connection: sa.Connection, rows: int = 50_000) -> Iterator[pl.DataFrame]:

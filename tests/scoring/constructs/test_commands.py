@@ -146,3 +146,14 @@ def test_unwritable_model_folder_is_refused_before_training(stream):
     said = spillover("constructs", "train", "messages.csv", "--out", "messages.csv/model", code=1)
     assert "Could not write" in said
     assert "Training" not in said
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("neighbours", "suggestions"), ("validate", "validation"), ("compare", "comparison"), ("timeline", "timeline")],
+)
+def test_study_neither_overwrites_its_input_nor_works_towards_an_unusable_folder(data, command, name):
+    (rows := Path(f"{name}.csv")).write_text("text\nmine\n")
+    assert "is an input" in spillover("constructs", command, rows, "--out", ".", code=1)
+    assert "Could not write" in spillover("constructs", command, rows, "--out", rows / "study", code=1)
+    assert rows.read_text() == "text\nmine\n"

@@ -41,8 +41,10 @@ class Table:
             first = next(parts)
         self.path = path
         self._unit = _UNITS[kind]
+        self.exported = isinstance(first, Export)
+        """Whether it is a platform's own export, of which the `batches` show only a few columns."""
         self.header = list(_EXPORTED) if isinstance(first, Export) else [name for name in first.columns if name != LINE]
-        self.roles = find_roles(self.header, {} if isinstance(first, Export) else settings.columns)
+        self.roles = find_roles(self.header, {} if self.exported else settings.columns)
         self.skipped = Counter[str]()
         """The rows so far that are no messages, by reason."""
         self.parts: Iterator[pl.DataFrame | Export] = map(self._checked, chain([first], parts))
@@ -50,7 +52,7 @@ class Table:
             part.messages.select(*_EXPORTED, LINE) if isinstance(part, Export) else part for part in self.parts
         )
         """The file's own columns, and `LINE`."""
-        self.require(*(role for role, name in settings.columns.items() if name and not isinstance(first, Export)))
+        self.require(*(role for role, name in settings.columns.items() if name and not self.exported))
 
     def _checked(self, part: pl.DataFrame | Export) -> pl.DataFrame | Export:
         if isinstance(part, Export):

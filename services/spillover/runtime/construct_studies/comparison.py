@@ -14,6 +14,8 @@ from spillover.scoring.constructs.comparison import DRAWN_SHARE, compare, train_
 from spillover.scoring.constructs.definitions import check_name
 from spillover.settings import Settings
 
+FILE = "comparison.csv"
+
 
 def study(
     paths: Sequence[Path], name: str, grouping: Grouping, top: int, seeds: int, settings: Settings, progress: Progress
@@ -38,4 +40,4 @@ def study(
         notes += small_corpus(f"the group {group}", messages.count(), settings)
     notes.append("Some words hold by chance, even between two random halves of one group. Read the list as a whole.")
     found = findings(name, result.words, list(models), result.shared, top)
-    return Study("compare", f"What {name} means to each group", found, {"comparison.csv": result.words}, notes)
+    return Study("compare", f"What {name} means to each group", found, {FILE: result.words}, notes)

@@ -8,7 +8,7 @@ import polars as pl
 
 from spillover.errors import SpilloverError
 from spillover.ingest.files import table_batches
-from spillover.presentation.files import replacing_together
+from spillover.presentation.files import check_writable
 from spillover.progress import Progress
 from spillover.scoring.constructs import ConstructScorer, Vectors, train
 from spillover.scoring.constructs.definitions import check_name, construct_names
@@ -23,8 +23,7 @@ def train_model(
     """Train and save a model, and say how each construct comes out in it. A seed costs all threads but one."""
     if out.exists() and not out.is_dir():
         raise SpilloverError(f"{out} is a file, and a model is a folder. Choose another --out.")
-    with replacing_together(out):
-        pass  # Fails now, and not after training, if the folder cannot be written.
+    check_writable(out)
     vectors = train(
         (batch["text"] for batch in table_batches(files, settings.input)),
         seed=seed or 0,

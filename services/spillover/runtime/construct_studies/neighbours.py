@@ -15,7 +15,7 @@ from spillover.settings import Settings
 
 _MESSAGES = 10
 _SUGGESTIONS = 10
-_FILES = ("neighbours.csv", "top_messages.csv", "suggestions.csv")
+FILES = ("neighbours.csv", "top_messages.csv", "suggestions.csv")
 
 
 def study(
@@ -37,7 +37,7 @@ def study(
         file_name: pl.concat(
             parts[number].select(pl.lit(name).alias("construct"), pl.all()) for name, parts in tables.items()
         )
-        for number, file_name in enumerate(_FILES)
+        for number, file_name in enumerate(FILES)
     }
     found = [finding for name, parts in tables.items() for finding in findings(name, *parts)]
     return Study("neighbours", "What the constructs are near", found, files, provenance(paths, scorer, settings))

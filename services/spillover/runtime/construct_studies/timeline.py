@@ -17,6 +17,7 @@ from spillover.runtime.construct_studies.groups import Grouping
 from spillover.scoring.constructs.timeline import MIN_MESSAGES, timeline
 from spillover.settings import Settings
 
+FILE = "timeline.csv"
 _PERIODS = {"hour": ("1h", timedelta(hours=1)), "day": ("1d", timedelta(days=1)), "week": ("1w", timedelta(weeks=1))}
 
 
@@ -50,7 +51,7 @@ def study(
     found = [finding(name, periods, length, elections, MIN_MESSAGES) for name, periods in tables.items()]
     table = pl.concat(periods.select(pl.lit(name).alias("construct"), pl.all()) for name, periods in tables.items())
     notes = provenance(paths, scorer, settings) + notes
-    return Study("timeline", "Constructs over time", found, {"timeline.csv": table}, notes)
+    return Study("timeline", "Constructs over time", found, {FILE: table}, notes)
 
 
 def _groups(

@@ -19,6 +19,7 @@ from spillover.scoring.constructs.tokens import tokenise
 from spillover.scoring.constructs.validation import GROUPS, LENGTH, validate
 from spillover.settings import Settings
 
+FILE = "validation.csv"
 _BLANK = ["", "na", "n/a", "nan", "null"]
 
 
@@ -56,7 +57,7 @@ def study(
         )
     notes.append(f"Left out: {scores.to_series().null_count():,} of {len(rows):,} messages, with no word to score.")
     found = [finding(part, LENGTH) for part in results.partition_by("criterion")]
-    files = {"validation.csv": results}
+    files = {FILE: results}
     return Study(
         "validate", "What the constructs agree with", found, files, provenance(paths, scorer, settings) + notes
     )
