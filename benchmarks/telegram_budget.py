@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 
 from spillover.ingest.telegram.api import Telegram
-from spillover.runtime.collectors.service import Job
+from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.telegram import collector
 from spillover.settings import Settings, Watch
 from tests.collectors.harness import DAY, HOUR, NOW, Time
