@@ -4,9 +4,10 @@ from scipy.special import digamma
 from scipy.stats import rankdata
 
 from benchmarks.ksg_accuracy import plant_shape
-from benchmarks.scenarios import World, series_of, simulate
+from benchmarks.scenarios import World, plant, series_of, simulate
 from spillover.estimation import ksg
 from spillover.estimation.ksg.information import mutual_information
+from spillover.estimation.method import serially
 from spillover.estimation.network import method_named
 from spillover.settings import EstimationSettings
 
@@ -49,6 +50,16 @@ def test_finds_an_edge_that_is_no_line_where_the_default_cannot(shape):
 def test_chain_gives_no_edge_from_its_first_to_its_last():
     messages = planted([("c0", "c1"), ("c1", "c2")], "line")
     assert set(edges(messages, max_lag_minutes=60)) == {("c0", "c1"), ("c1", "c2")}
+
+
+@pytest.mark.parametrize("lag", [1, 6, 7, 14])
+def test_screen_names_the_planted_lag(lag):
+    random = np.random.default_rng(0)
+    messages = simulate(World(channels=2, days=4, daily=2000, inequality=0, news=0, mood=0), random)
+    series = series_of(plant(messages, [("c0", "c1")], random, lags=(lag, lag)).messages)
+    ends = [series.channels.index(name) for name in ("c0", "c1")]
+    halves = ksg.screen(ksg.to_panel(series, 14, 0), [0, 1], serially)
+    assert [half[0].tolist() for half in halves] == [[*ends, lag]] * 2
 
 
 def test_shared_news_alone_gives_no_edge():
