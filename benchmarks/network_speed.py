@@ -1,4 +1,4 @@
-"""CPU time and memory of the default method on simulated channels under shared news, on one thread.
+"""CPU time and memory of the default method and of `ksg` on simulated channels under shared news, on one thread.
 
 python -m benchmarks.network_speed [--large]
 
@@ -14,12 +14,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.scenarios import World, busiest, plant, random_pairs, series_of, simulate
-from spillover.estimation.calibrated import find_edges
+from spillover.estimation.network import method_named
 from spillover.settings import EstimationSettings
 
 
 def measure(world: World, edges: int, settings: EstimationSettings, repeats: int) -> None:
-    rng = np.random.default_rng(0)
+    rng, find_edges = np.random.default_rng(0), method_named(settings.method)
     messages = simulate(world, rng)
     series = series_of(plant(messages, random_pairs(busiest(messages), edges, rng), rng).messages)
     tracemalloc.start()
@@ -31,8 +31,8 @@ def measure(world: World, edges: int, settings: EstimationSettings, repeats: int
         before = time.process_time()
         find_edges(series, settings)
         seconds.append(time.process_time() - before)
-    size = f"{world.channels:,} | {world.days} | {len(messages):,} | {settings.max_lag_minutes}"
-    print(f"| {size} | {median(seconds):.2f} | {peak / 1e6:,.0f} |", flush=True)
+    size = f"{world.channels:,} | {world.days} | {len(messages):,} | {edges:,} | {settings.max_lag_minutes}"
+    print(f"| `{settings.method}` | {size} | {median(seconds):.2f} | {peak / 1e6:,.0f} |", flush=True)
 
 
 def main() -> None:
@@ -40,13 +40,19 @@ def main() -> None:
     parser.add_argument("--large", action="store_true", help="also ten times the channels")
     options = parser.parse_args()
     with threadpool_limits(1):
-        find_edges(series_of(simulate(World(channels=8), np.random.default_rng(0))), EstimationSettings())
-        print("| Channels | Days | Messages | Longest lag, minutes | CPU-seconds | Peak of its arrays, MB |")
-        print("|--:|--:|--:|--:|--:|--:|")
-        measure(World(), 100, EstimationSettings(), 7)
+        default, ksg, large = EstimationSettings(), EstimationSettings(method="ksg"), World(channels=1620, daily=55)
+        for settings in default, ksg:
+            method_named(settings.method)(series_of(simulate(World(channels=8), np.random.default_rng(0))), settings)
+        print("| Method | Channels | Days | Messages | Edges | Longest lag, minutes | CPU-seconds | Arrays, MB |")
+        print("|---|--:|--:|--:|--:|--:|--:|--:|")
+        measure(World(), 100, default, 7)
         measure(World(), 100, EstimationSettings(max_lag_minutes=360), 3)
         if options.large:
-            measure(World(channels=1620, daily=55), 1000, EstimationSettings(), 1)
+            measure(large, 1000, default, 1)
+        for edges in 0, 100:
+            measure(World(), edges, ksg, 3)
+            if options.large:
+                measure(large, 10 * edges, ksg, 1)
 
 
 if __name__ == "__main__":

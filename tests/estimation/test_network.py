@@ -60,6 +60,14 @@ def test_planted_edge_comes_first_with_its_sign_and_lag(method):
     assert {channel.channel: channel.role for channel in found.channels}["c0"] == "influencer"
 
 
+def test_planted_edge_explains_itself(method):
+    best = reference(method).leads[0]
+    assert best.bits > 0
+    assert 0 < best.effect_low < best.effect < best.effect_high
+    channel_of = dict(stream().select("id", "channel").rows())
+    assert [(channel_of[pair.source_id], channel_of[pair.target_id]) for pair in best.evidence] == [("c0", "c1")] * 5
+
+
 def test_edges_are_kept_when_no_leads_are_asked_for(method):
     assert estimate(stream(), method, leads=0).leads == reference(method).edges
 

@@ -45,6 +45,7 @@ def period(effect=None, error=0.01, *, established=None, scored=(500, 500), meth
         (period(0.1), period(scored=(None, 500)), "untested", "untested"),
         (period(0.1), period(scored=(0, 500)), "untested", "untested"),
         (period(established=True), period(), "gone", "new"),
+        (period(0, established=True, method="ksg"), period(method="ksg"), "gone", "new"),
         (period(established=True), period(scored=(500, 100)), "unclear", "unclear"),
     ],
 )

@@ -8,7 +8,7 @@ import polars as pl
 from scipy.stats import false_discovery_control
 
 from spillover.errors import SpilloverError
-from spillover.records import ChannelMeasures, Edge, Network
+from spillover.records import ChannelMeasures, Edge, Method, Network
 
 _FIGURES = ("strength", "effect", "q_value")
 CHANGES = pl.Schema(
@@ -29,6 +29,7 @@ Pair = tuple[str, str]
 
 @dataclass(frozen=True)
 class _Period:
+    method: Method
     leads: Mapping[Pair, Edge]
     channels: Mapping[str, ChannelMeasures]
 
@@ -43,7 +44,11 @@ def compare(before: Network, after: Network) -> pl.DataFrame:
     if (before.method, before.signal) != (after.method, after.signal):
         raise SpilloverError("These networks have different methods or signals. Estimate both with the same settings.")
     first, second = (
-        _Period({(lead.source, lead.target): lead for lead in net.leads}, {one.channel: one for one in net.channels})
+        _Period(
+            net.method,
+            {(lead.source, lead.target): lead for lead in net.leads},
+            {one.channel: one for one in net.channels},
+        )
         for net in (before, after)
     )
     pairs = list(dict.fromkeys((edge.source, edge.target) for edge in (*after.edges, *before.edges)))
@@ -103,6 +108,7 @@ def _would_have_shown(pair: Pair, shown: _Period, silent: _Period) -> bool:
     """Whether the silent period's data was enough for an edge like the other's, by the low end of its interval."""
     source, target = (silent.channels[name].scored >= _AS_MUCH * shown.channels[name].scored for name in pair)
     interval, detectable = _interval(shown.leads[pair]), silent.channels[pair[1]].detectable_effect
-    if interval is None:
+    # Only the default says what it could have detected.
+    if interval is None or silent.method != "calibrated":
         return source and target
     return source and detectable is not None and detectable <= max(interval[0], -interval[1])

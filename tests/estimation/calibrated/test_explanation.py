@@ -8,7 +8,10 @@ import pytest
 
 from benchmarks.scenarios import START, series_of
 from spillover.estimation.calibrated import find_edges
+from spillover.estimation.calibrated.others import explained
+from spillover.estimation.method import serially
 from spillover.frames import TIME
+from spillover.records import Edge
 from spillover.settings import EstimationSettings
 
 BINS = 10_000
@@ -84,3 +87,50 @@ def test_copying_is_the_share_of_the_evidence_in_relayed_messages(mark, every):
     assert (edge.source, edge.established, reverse.established) == ("source", True, False)
     assert edge.copying == pytest.approx(1 / every, abs=0.08)
     assert reverse.copying == 0
+
+
+def chosen_elsewhere(messages, sign=1, curved=False, **own):
+    """The figures of the pair, as if another method had called it an edge at 15 minutes."""
+    edge = Edge(
+        source="source", target="target", strength=0.3, sign=sign, lag_minutes=15, q_value=None, established=True, **own
+    )
+    return explained(series_of(messages), [edge], serially, curved)[0]
+
+
+def test_another_methods_edge_gets_the_planted_effect_and_keeps_its_own_figures():
+    edge = chosen_elsewhere(driven(0.05, np.random.default_rng(0)), bits=0.7)
+    assert edge.effect_low < 0.05 < edge.effect_high < edge.effect_low + 0.01
+    assert (edge.strength, edge.bits, edge.q_value, len(edge.evidence)) == (0.3, 0.7, None, 5)
+
+
+def test_another_methods_false_edge_mostly_has_0_in_its_interval():
+    edges = [chosen_elsewhere(driven(0, np.random.default_rng(seed), bins=400)) for seed in range(60)]
+    assert sum(edge.effect_low < 0 < edge.effect_high for edge in edges) >= 53
+
+
+@pytest.mark.parametrize(("effect", "sign"), [(0.05, 1), (-0.05, -1), (0, 0)])
+def test_an_edge_without_a_sign_takes_that_of_a_clear_effect(effect, sign):
+    assert chosen_elsewhere(driven(effect, np.random.default_rng(0), bins=800), sign=0).sign == sign
+
+
+@pytest.mark.parametrize("quiet", ["source", "target"])
+def test_another_methods_edge_has_no_figures_where_a_channel_hardly_posts(quiet):
+    messages = driven(0.05, np.random.default_rng(0), bins=800)
+    edge = chosen_elsewhere(
+        messages.filter((pl.col("channel") != quiet) | (pl.int_range(pl.len()).over("channel") < 9))
+    )
+    assert (edge.effect, edge.bits, edge.copying, edge.evidence) == (None, None, None, ())
+
+
+def test_a_u_has_no_slope_but_has_the_messages_and_the_copying_behind_it():
+    rng = np.random.default_rng(3)
+    z, copied = rng.normal(size=4000), np.arange(4000) % 2 == 0
+    scores = 0.3 + 0.2 * np.abs(np.roll(z, 3)) * copied + 0.05 * rng.normal(size=4000) + 0.16 * ~copied
+    source = channel("source", np.repeat(np.arange(4000), 5), np.repeat(0.5 + 0.1 * z, 5))
+    target = channel("target", np.arange(4000), scores, origin=np.where(copied, "source", "elsewhere"))
+    messages = pl.concat([source, target], how="diagonal")
+    edge, by_id = chosen_elsewhere(messages, sign=0, curved=True), dict(messages.select("id", "toxicity").rows())
+    assert (edge.sign, len(edge.evidence)) == (0, 5)
+    assert abs(edge.effect) < 0.01
+    assert edge.copying > 0.8
+    assert all(by_id[pair.source_id] > 0.65 and by_id[pair.target_id] > 0.6 for pair in edge.evidence)

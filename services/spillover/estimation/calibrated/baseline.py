@@ -9,7 +9,9 @@ from spillover.estimation.calibrated.rows import DAY, Rows
 
 OWN_PAST = {1: 0.15, 6: 0.15, 36: 0.15, DAY: 0.15, 7 * DAY: 0.4}
 """Half-lives in bins, each with the prior SD of its coefficient."""
-AHEAD_SD, RHYTHM_SD, SCHEDULE_SD = 0.3, 0.07, 0.12
+AHEAD = 3 * DAY
+"""The half-life of the level ahead. A shorter one would take up much of a quiet source's effect, which lasts hours."""
+AHEAD_SD, TREND_SD, RHYTHM_SD, SCHEDULE_SD = 0.3, 0.08, 0.07, 0.12
 CERTAIN = 3
 """The prior SD of a coefficient that is as good as free."""
 HALF_HOUR = 6
@@ -35,7 +37,7 @@ class Controls:
     def clear(self, vectors: Singles) -> Singles:
         """What is left of each vector (the last axis)."""
         flat = vectors.reshape(-1, vectors.shape[-1])
-        return np.reshape(flat - flat @ self._basis.T @ self._basis, vectors.shape)
+        return np.asarray(flat - flat @ self._basis.T @ self._basis).reshape(vectors.shape)
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,15 @@ class Baseline:
     controls: Controls
     error: Singles
     """The part of its level that the controls do not explain."""
+    plain: Singles
+    """The same of its scores as they are. Ranks find an edge better, but overstate its effect on skewed scores."""
 
 
 def baselines(rows: Rows, rest: Rows, signs: Singles, targets: dict[int, int]) -> dict[int, Baseline]:
     """For each target, given its number in `rows`. `rest` is those rows less the news, and `signs` are the news's."""
     habits, roots = _habits(rest), np.sqrt(rows.weight).astype(np.float32)
-    levels, left = ((some.level * roots).astype(np.float32) for some in (rows, rest))
+    levels, left, plain = ((some * roots).astype(np.float32) for some in (rows.level, rest.level, rows.plain))
+    both = np.stack([left, plain - (levels - left)])
     spans = [rows.of(number) for number in targets.values()]
     vectors = [np.concatenate([habits[:, own], signs[:, own]]) * roots[own] for own in spans]
     products = np.array([_products(some) for some in vectors])
@@ -63,7 +68,9 @@ def baselines(rows: Rows, rest: Rows, signs: Singles, targets: dict[int, int]) -
     found = {}
     for target, own, some, product in zip(targets, spans, vectors, products * np.outer(scales, scales), strict=True):
         controls = Controls(some * scales[:, None].astype(np.float32), product)
-        found[target] = Baseline(target, rows.bin[own], roots[own], levels[own], controls, controls.clear(left[own]))
+        found[target] = Baseline(
+            target, rows.bin[own], roots[own], levels[own], controls, *controls.clear(both[:, own])
+        )
     return found
 
 
@@ -87,11 +94,15 @@ def _needed(products: Floats, sums: Floats) -> Floats:
 def _habits(rows: Rows) -> Singles:
     """(controls, rows)"""
     angle = 2 * np.pi / DAY * np.arange(DAY)
+    progress = (np.arange(len(rows.bin)) - rows.starts[rows.channel] + 0.5) / rows.counts[rows.channel]
+    trend = np.cos(np.pi * progress, dtype=np.float32)
     habits = [
         np.full(len(rows.bin), CERTAIN),
         *(sd * rows.recent(half_life) for half_life, sd in OWN_PAST.items()),
         # A mean of the past alone lags behind a trend or a level shift, and leaves what looks like an edge.
-        AHEAD_SD * rows.backwards().recent(DAY)[::-1],
+        AHEAD_SD * rows.backwards().recent(AHEAD)[::-1],
+        # Half a wave and a whole one over the channel's rows, which take a trend out of the source as well.
+        *(TREND_SD * np.stack([trend, 2 * trend**2 - 1])),
         *(RHYTHM_SD * np.stack([np.sin(angle), np.cos(angle)])).take(rows.bin % DAY, axis=1),
         SCHEDULE_SD * _same_time(rows),
     ]

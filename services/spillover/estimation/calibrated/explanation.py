@@ -6,14 +6,15 @@ from statistics import median
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from scipy.special import ndtri
 
 from spillover.estimation.calibrated.discovery import FIRST, Lead
 from spillover.estimation.calibrated.rows import DAY, Rows, Scores
 from spillover.estimation.calibrated.selection import Pair, Selection
 from spillover.estimation.calibrated.traces import Trace
-from spillover.estimation.series import Series
-from spillover.records import BIN, Edge, MessagePair
+from spillover.estimation.series import BIN_MINUTES, Series
+from spillover.records import Edge, MessagePair
 
 EVIDENCE = 5
 """Message pairs for an edge."""
@@ -23,7 +24,6 @@ REACH = 5
 """The source's latest rows among which the message behind a trace is looked for."""
 TYPICAL_PRICE = 3
 """Of a window's best lag; see `significance.price`."""
-_MINUTES = BIN.seconds // 60
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,27 @@ class Explainer:
 
     def edges(self, leads: Sequence[Lead]) -> list[Edge]:
         """The leads as records. The established ones come first."""
-        copying = self._copying([lead.pair for lead in leads])
-        explained = sum(lead.established for lead in leads) + EXPLAINED
-        return [self._edge(*lead, copying[rank], rank < explained) for rank, lead in enumerate(leads)]
+        return self.figures([(lead.pair, self._edge(*lead)) for lead in leads])
+
+    def figures(self, leads: Sequence[tuple[Pair, Edge]]) -> list[Edge]:
+        """Each record with its pair's effect, copying and message pairs, and its bits unless it has its own."""
+        copying = self._copying([pair for pair, _ in leads])
+        explained = sum(edge.established for _, edge in leads) + EXPLAINED
+        edges = []
+        for rank, (pair, edge) in enumerate(leads):
+            scale = self.traces[pair.trace].unit * float(self.scores.scale[pair.target])
+            edges.append(
+                replace(
+                    edge,
+                    bits=pair.bits if edge.bits is None else edge.bits,
+                    effect=pair.slope * scale,
+                    effect_low=(pair.slope - 1.96 * pair.error) * scale,
+                    effect_high=(pair.slope + 1.96 * pair.error) * scale,
+                    copying=copying[rank],
+                    evidence=self._evidence(pair) if rank < explained else (),
+                )
+            )
+        return edges
 
     def detectable_effects(self, selections: Sequence[Selection], rate: float) -> dict[str, float]:
         """For each target, the effect that a typical source needs to be found 4 times in 5, if it is the only edge."""
@@ -50,34 +68,28 @@ class Explainer:
             )
         return effects
 
-    def _edge(self, pair: Pair, q: float, established: bool, copying: float | None, explained: bool) -> Edge:
-        trace = self.traces[pair.trace]
-        scale = trace.unit * float(self.scores.scale[pair.target])
+    def _edge(self, pair: Pair, q: float, established: bool) -> Edge:
+        form = self.traces[pair.trace].form
         return Edge(
             source=self.series.channels[pair.source],
             target=self.series.channels[pair.target],
             strength=pair.bits,
-            sign=int(np.sign(pair.slope)),
-            lag_minutes=_MINUTES * (pair.lag if trace.form.lagged else int(trace.form.half_life or 0)),
+            sign=pair.sign,
+            lag_minutes=BIN_MINUTES * (pair.lag if form.lagged else int(form.half_life or 0)),
             q_value=q,
             established=established,
-            bits=pair.bits,
-            effect=pair.slope * scale,
-            effect_low=(pair.slope - 1.96 * pair.error) * scale,
-            effect_high=(pair.slope + 1.96 * pair.error) * scale,
-            copying=copying,
-            evidence=self._evidence(pair) if explained else (),
         )
 
     def _evidence(self, pair: Pair) -> tuple[MessagePair, ...]:
         """The rows that weigh most among those that follow a rise in the source: two calm messages show nothing."""
         weights = pair.terms * pair.raised / max(pair.terms.sum(), 1e-9)
         ids, found = self.series.messages["id"], []
-        for place in np.argsort(-weights, kind="stable")[:EVIDENCE]:
+        heavy = np.flatnonzero(weights >= np.partition(weights, -EVIDENCE)[-EVIDENCE])
+        for place in heavy[np.argsort(-weights[heavy], kind="stable")[:EVIDENCE]]:
             row = self.rows.starts[pair.target] + place
             if weights[place] > 0 and (cause := self._cause(pair, self.rows.bin[row] - pair.lag)) is not None:
-                first, stop = np.searchsorted(self.scores.row, [row, row + 1])
-                effect = int(first + np.argmax(self.scores.normal[first:stop] * pair.slope))
+                first, stop = self.scores.firsts[row : row + 2]
+                effect = int(first + np.argmax(self.scores.normal[first:stop] * self.rows.level[row]))
                 found.append(
                     MessagePair(source_id=ids[cause], target_id=ids[effect], weight=min(float(weights[place]), 1))
                 )
@@ -86,22 +98,22 @@ class Explainer:
     def _cause(self, pair: Pair, then: int) -> int | None:
         """The source's message that did most to raise its trace in a bin."""
         own, trace = self.rows.of(pair.source), self.traces[pair.trace]
-        rows = own.start + np.searchsorted(self.rows.bin[own], [then - DAY, then], "right")
-        first, stop = np.searchsorted(self.scores.row, [max(rows[0], rows[1] - REACH), rows[1]])
+        firsts = self.scores.firsts[own.start :]
+        oldest, after = self.rows.bin[own].searchsorted((then - DAY, then), "right").tolist()
+        first, stop = firsts[max(oldest, after - REACH)], firsts[after]
         if first == stop:
             return None
         if trace.form.half_life is None:
-            latest = np.searchsorted(self.scores.row, rows[1] - 1)
-            first = max(first, min(latest, stop - REACH))
+            first = max(first, min(firsts[after - 1], stop - REACH))
         ages = np.minimum(then - self.rows.bin[self.scores.row[first:stop]], len(trace.fading) - 1)
-        return int(first + np.argmax(self.scores.normal[first:stop] * trace.fading[ages]))
+        return int(first + (self.scores.normal[first:stop] * trace.fading[ages]).argmax())
 
     def _copying(self, pairs: Sequence[Pair]) -> Sequence[float | None]:
         """For each pair, the share of its evidence in target messages that repeat the source's."""
         messages = self.series.messages
         if messages["origin"].null_count() == messages["story"].null_count() == len(messages):
             return [None] * len(pairs)
-        shares, sizes = [0.0] * len(pairs), np.bincount(self.scores.row)
+        shares, sizes = [0.0] * len(pairs), np.diff(self.scores.firsts)
         for rank, places in _copies(messages, pairs).iter_rows():
             rows, terms = self.scores.row[places], pairs[rank].terms
             copied = (terms[rows - self.rows.starts[pairs[rank].target]] / sizes[rows]).sum()

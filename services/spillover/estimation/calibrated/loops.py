@@ -1,4 +1,4 @@
-"""The three loops that NumPy cannot express. Each costs the same however much empty time lies between messages."""
+"""The loops that NumPy cannot express. Each costs the same however much empty time lies between messages."""
 
 import numpy as np
 from numba import njit
@@ -24,17 +24,40 @@ def accumulate(values: Floats, kept: Floats) -> Floats:
 @njit(cache=True, nogil=True)
 def read(bins: Ints, values: Singles, fading: Singles, lags: Ints, at: Ints, out: Singles) -> None:
     """Fills `out` (lags, at) with the latest of one channel's `values` at each lag before `at`, faded by its age."""
-    oldest = len(fading) - 1
-    passed = 0
-    for i in range(len(at)):
-        while passed < len(bins) and bins[passed] < at[i]:
-            passed += 1
-        latest = passed - 1
-        for k in range(len(lags)):
-            then = at[i] - lags[k]
-            while latest >= 0 and bins[latest] > then:
-                latest -= 1
-            out[k, i] = values[latest] * fading[min(then - bins[latest], oldest)] if latest >= 0 else 0
+    oldest, latest = len(fading) - 1, np.empty(len(at), np.int64)
+    passed = i = 0
+    # Without a branch, which the processor would guess wrong half the time. Unsigned places need no check for wrapping.
+    while i < len(at) and passed < len(bins):
+        before = 1 * (bins[np.uint64(passed)] <= at[np.uint64(i)] - lags[0])
+        latest[np.uint64(i)] = passed - 1
+        passed, i = passed + before, i + 1 - before
+    latest[i:] = passed - 1
+    for k in range(len(lags)):
+        for i in range(len(at)):
+            then, place = at[i] - lags[k], latest[i]
+            if k and len(bins):
+                place -= (place >= 0) & (bins[place] > then)
+                while place >= 0 and bins[place] > then:
+                    place -= 1
+                latest[i] = place
+            out[k, i] = values[place] * fading[np.uint64(min(then - bins[place], oldest))] if place >= 0 else 0
+
+
+@njit(cache=True, nogil=True)
+def agreement(terms: Singles, stretch: Ints) -> Floats:
+    """For each vector of terms: the sum of the products of different terms of one stretch, and its chance SD."""
+    found = np.zeros((2, len(terms)))
+    for vector in range(len(terms)):
+        total = crossed = every = squares = 0.0
+        for i in range(len(stretch)):
+            same = np.float64(stretch[i] == stretch[max(i - 1, 0)])
+            squares += (1 - same) * crossed**2
+            term, total = terms[vector, i], total * same
+            crossed = crossed * same + 2 * term * total
+            every += 2 * term * total
+            total += term
+        found[0, vector], found[1, vector] = every, np.sqrt(squares + crossed**2)
+    return found
 
 
 @njit(cache=True, nogil=True)
@@ -46,14 +69,15 @@ def sweep(
     at: Ints,
     targets: Ints,
     errors: Singles,
-    sums: Singles,
-    squares: Singles,
-    state: Singles,
-) -> None:
-    """Adds each target's error times each source's value to `sums` (targets, sources), and its square to `squares`.
+    shape: tuple[int, int],
+) -> Singles:
+    """(2, targets, sources): the sum of each target's error times each source's value, and that of its square.
 
     Both the sources' changes (`bins`) and the targets' rows (`at`) are in order of time.
     """
+    # A whole number of vector registers wide, so that no source is left to a slower loop.
+    state = np.zeros(-(-shape[1] // 16) * 16, np.float32)
+    sums = np.zeros((2, shape[0], len(state)), np.float32)
     oldest = len(fading) - 1
     passed = 0
     for i in range(len(at)):
@@ -65,13 +89,14 @@ def sweep(
                 # Subnormal numbers are slow.
                 state[source] = faded if abs(faded) > np.float32(1e-9) else np.float32(0)
         while passed < len(bins) and bins[passed] <= now:
-            state[sources[passed]] = values[passed] * fading[min(now - bins[passed], oldest)]
+            state[np.uint64(sources[passed])] = values[passed] * fading[np.uint64(min(now - bins[passed], oldest))]
             passed += 1
-        target, error = targets[i], errors[i]
+        total, squares, error = sums[0, targets[i]], sums[1, targets[i]], errors[i]
         for source in range(len(state)):
             product = error * state[source]
-            sums[target, source] += product
-            squares[target, source] += product * product
+            total[source] += product
+            squares[source] += product * product
+    return sums[:, :, : shape[1]]
 
 
 def decay(bins: Ints, half_life: float) -> Floats:

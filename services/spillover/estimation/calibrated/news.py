@@ -12,7 +12,7 @@ from spillover.estimation.calibrated.loops import Floats, Ints, Singles, accumul
 from spillover.estimation.calibrated.rows import DAY, Rows
 
 Views = tuple[tuple[float, tuple[int, ...]], ...]
-"""Half-lives, each with the lags at which it is read. All are in bins."""
+"""Half-lives, each with the lags at which it is read, from 1 up. All are in bins."""
 
 PROMPT: Views = ((1.5, (1,)), (4, (1,)), (16, (1,)))
 DELAYED: Views = ((1.5, (1, 3, 6)), (4, (1, 12, 20)), (16, (1,)), (96, (1,)))
@@ -86,8 +86,10 @@ class _Crowd:
 
 def _faded(bins: Ints, values: Floats, kept: Floats, half_life: float, lags: tuple[int, ...]) -> Singles:
     """(lags, bins): the fading sum of the values up to each lag before each of their bins."""
-    sums, out = (accumulate(values, kept) + values).astype(np.float32), np.empty((len(lags), len(bins)), np.float32)
-    read(bins, sums, fading(half_life), np.array(lags), bins, out)
+    before, out = accumulate(values, kept), np.empty((len(lags), len(bins)), np.float32)
+    np.multiply(before, 2 ** (1 / half_life), out=out[0])
+    if lags[1:]:
+        read(bins, (before + values).astype(np.float32), fading(half_life), np.array(lags[1:]), bins, out[1:])
     return out
 
 

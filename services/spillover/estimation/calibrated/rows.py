@@ -30,6 +30,8 @@ class Rows:
     level: Floats
     """The mean of the bin's scores, each turned into a normal score by its rank in the channel."""
     weight: Floats
+    plain: Floats
+    """The mean of the bin's scores as they are, from the channel's mean and over its `Scores.scale`."""
 
     @cached_property
     def counts(self) -> Ints:
@@ -49,7 +51,7 @@ class Rows:
     @cached_property
     def in_time(self) -> Ints:
         """The order of the rows by time."""
-        return np.argsort(self.bin, kind="stable")
+        return by_time(self.bin)
 
     def of(self, channel: int) -> slice:
         """A channel's rows."""
@@ -59,11 +61,12 @@ class Rows:
         """The rows of some channels, which are numbered afresh, and where they lie in these rows."""
         places = np.concatenate([np.arange(self.starts[c], self.starts[c + 1]) for c in channels])
         numbers = np.repeat(np.arange(len(channels)), self.counts[channels])
-        return Rows(numbers, self.bin[places], self.level[places], self.weight[places]), places
+        return Rows(numbers, self.bin[places], self.level[places], self.weight[places], self.plain[places]), places
 
     def backwards(self) -> "Rows":
         """The rows in reverse, with time running the other way."""
-        return Rows(self.channel[-1] - self.channel[::-1], -self.bin[::-1], self.level[::-1], self.weight[::-1])
+        values = self.level[::-1], self.weight[::-1], self.plain[::-1]
+        return Rows(self.channel[-1] - self.channel[::-1], -self.bin[::-1], *values)
 
     def less(self, explained: Floats) -> "Rows":
         """The rows with a part of their level taken out."""
@@ -90,8 +93,15 @@ class Scores:
 
     normal: Floats
     row: Ints
+    firsts: Ints
+    """Row r has the messages from `firsts[r]` up to `firsts[r + 1]`."""
     scale: Floats
-    """For each channel, how far its mean score moves with one unit of level; 0 if its score never varies."""
+    """For each channel, how far its score rises with one unit of level; 0 if its score never varies."""
+
+
+def by_time(bins: Ints) -> Ints:
+    """The stable order of some bins. Sorting them with their places attached is several times faster than `argsort`."""
+    return np.sort(bins * _APART + np.arange(len(bins))) & (_APART - 1)
 
 
 def bins_of(series: Series, column: pl.Series) -> Ints:
@@ -105,15 +115,19 @@ def to_rows(series: Series) -> tuple[Rows, Scores]:
     value, sizes = series.messages["value"].to_numpy(), np.bincount(channel)
 
     def mean(values: Floats) -> Floats:
-        return np.bincount(channel, values) / sizes
+        return np.asarray(np.add.reduceat(values, np.cumsum(sizes) - sizes) / sizes)
 
     quantile = series.messages.select(((pl.col("value").rank() - 0.5) / pl.len() - 0.5).over("channel")).to_series()
     normal = ndtri(0.5 + (1 - 2 * TAIL) * quantile.to_numpy())
     normal -= mean(normal)[channel]
     normal /= np.sqrt(np.maximum(mean(normal**2), 1e-12))[channel]
+    centred = value - mean(value)[channel]
+    scale = mean(normal * centred)
 
     opens = np.diff(bins + channel * _APART, prepend=-1) != 0
-    row = np.cumsum(opens) - 1
-    count = np.bincount(row)
-    rows = Rows(channel[opens], bins[opens], np.bincount(row, normal) / count, count / (1 + ALIKE * (count - 1)))
-    return rows, Scores(normal, row, mean(normal * (value - mean(value)[channel])))
+    row, firsts = np.cumsum(opens) - 1, np.append(np.flatnonzero(opens), len(opens))
+    count = np.diff(firsts)
+    plain = centred / np.where(scale > 0, scale, np.inf)[channel]
+    level, plain = (np.bincount(row, values) / count for values in (normal, plain))
+    rows = Rows(channel[firsts[:-1]], bins[firsts[:-1]], level, count / (1 + ALIKE * (count - 1)), plain)
+    return rows, Scores(normal, row, firsts, scale)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from spillover.estimation.calibrated.baseline import Baseline
 from spillover.estimation.calibrated.loops import Ints, Singles, sweep
+from spillover.estimation.calibrated.rows import by_time
 from spillover.estimation.calibrated.traces import Trace
 from spillover.estimation.method import Spread
 
@@ -39,10 +40,8 @@ class Block:
 
     def products(self, changes: Changes, lag: int) -> Singles:
         """The sums of error x lagged value, and of its square: (2, targets, sources)."""
-        sums, state = np.zeros((2, *self.shape), np.float32), np.zeros(self.shape[1], np.float32)
         known = changes.bin, changes.channel, changes.value, changes.fading
-        sweep(*known, self.bin - lag, self.target, self.error, sums[0], sums[1], state)
-        return sums
+        return sweep(*known, self.bin - lag, self.target, self.error, self.shape)
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def _block(baselines: Sequence[Baseline], channels: int) -> Block:
     # Cleared a second time, in place of the sources.
     errors = np.concatenate([base.controls.clear(base.error) * base.root for base in baselines])
     targets = np.repeat(np.arange(len(baselines)), [len(base.bins) for base in baselines])
-    order = np.argsort(bins, kind="stable")
+    order = by_time(bins)
     return Block((len(baselines), channels), bins[order], targets[order], errors[order])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from scipy.special import ndtr
 
 from spillover.estimation.calibrated.baseline import CERTAIN, Baseline, Controls
 from spillover.estimation.calibrated.loops import Floats, Ints, Singles
-from spillover.estimation.calibrated.significance import fit, outbursts, price, squares
+from spillover.estimation.calibrated.significance import fit, outbursts, price, slopes, squares
 from spillover.estimation.calibrated.traces import Trace
 
 ADMIT = 0.001
@@ -43,11 +44,13 @@ class Pair:
     standing: bool
     trace: int
     lag: int
+    sign: int
     slope: float
+    """Of the target's plain scores. It may lack the sign where the effect is within its error."""
     error: float
     bits: float
     terms: Singles
-    """Each of the target's rows' part of the evidence, positive where it agrees with the slope."""
+    """Each of the target's rows' part of the evidence, positive where it agrees with the sign."""
     raised: NDArray[np.bool_]
     """The rows before which the source was above its usual."""
 
@@ -101,6 +104,7 @@ class _Target:
         self._budgets = np.array([trace.form.budget for trace in traces])
         self._bursts = outbursts(self.base.level, self.base.bins)
         self._nearby: dict[int, Singles] = {}
+        self._own: dict[tuple[int, int], Singles] = {}
         # (sources, traces + 1, rows), with the window first, a second time at its next lag.
         raw = np.empty((len(self.listed.sources), len(traces) + 1, len(self.base.bins)), np.float32)
         for source, lags, out in zip(self.listed.sources.tolist(), self.listed.lags, raw, strict=True):
@@ -116,15 +120,17 @@ class _Target:
 
     def test(self, places: list[int], given: list[int]) -> dict[int, Pair]:
         """Tests some sources afresh given others, and gives the latest test of each."""
-        x, y, cost = self._x[places], self.base.error, self.base.controls.cost
+        x, y, plain, cost = self._x[places], self.base.error, self.base.plain, self.base.controls.cost
         others = Controls(np.concatenate([self._as_controls(place) for place in given])) if given else None
         if others:
-            x, y, cost = others.clear(x), others.clear(y), cost + others.cost
+            x, y, plain, cost = others.clear(x), others.clear(y), others.clear(plain), cost + others.cost
         z = (x @ y) / np.sqrt(x**2 @ y**2 + 1e-4).astype(np.float64)
         prices = price(z, self._links[places], self._longest, self._budgets)
         each, best = np.arange(len(places)), np.argmin(np.log(prices / (1 + np.abs(z))) - z**2 / 2, axis=1)
         lags = self.listed.lags[places, best]
-        found = fit(self._unmirrored(x[each, best], best, lags, others), y, self.base.bins, self._bursts, cost)
+        x = self._unmirrored(x[each, best], best, lags, others)
+        found = fit(x, y, self.base.bins, self._bursts, cost)
+        slope, error = slopes(x, plain, found.looseness)
         p = np.minimum(ndtr(-found.z * np.sign(z[each, best])) * prices[each, best], 1)
         for i, place in enumerate(places):
             source, raw = int(self.listed.sources[place]), self._raw[place, best[i]]
@@ -136,8 +142,9 @@ class _Target:
                 standing=source in self.listed.standing,
                 trace=int(best[i]),
                 lag=int(lags[i]),
-                slope=float(found.slope[i]),
-                error=float(found.error[i]),
+                sign=int(np.sign(found.slope[i])),
+                slope=float(slope[i]),
+                error=float(error[i]),
                 bits=float(found.bits[i]),
                 terms=found.terms[i] if found.slope[i] > 0 else -found.terms[i],
                 raised=raw > 0,
@@ -147,14 +154,17 @@ class _Target:
     def typical_error(self) -> float:
         """See `Selection.error`."""
         noise = squares(self.base.error) / max(len(self.base.bins) - self.base.controls.cost, 1)
-        return float(np.sqrt(noise / np.median(squares(self._x[:, 0]))))
+        return float(np.sqrt(noise / median(squares(self._x[:, 0]).tolist())))
 
     def _unmirrored(self, x: Singles, traces: Ints, lags: Ints, others: Controls | None) -> Singles:
         """Takes the target's own trace out of each source's, as far as the two are alike: a mirror adds nothing."""
-        own = np.empty((len(x), 1, len(self.base.bins)), np.float32)
-        for out, trace, lag in zip(own, traces, lags, strict=True):
-            self.traces[trace].at(self.base.target, np.array([lag]), self.base.bins, out)
-        mirror = self.base.controls.clear(own[:, 0] * self.base.root)
+        keys = list(zip(traces.tolist(), lags.tolist(), strict=True))
+        if new := [key for key in dict.fromkeys(keys) if key not in self._own]:
+            own = np.empty((len(new), 1, len(self.base.bins)), np.float32)
+            for out, (trace, lag) in zip(own, new, strict=True):
+                self.traces[trace].at(self.base.target, np.array([lag]), self.base.bins, out)
+            self._own |= zip(new, self.base.controls.clear(own[:, 0] * self.base.root), strict=True)
+        mirror = np.array([self._own[key] for key in keys])
         mirror = others.clear(mirror) if others else mirror
         shared = np.vecdot(x, mirror)
         slope = shared / (np.vecdot(mirror, mirror) + 1e-12)

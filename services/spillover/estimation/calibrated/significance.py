@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, owens_t
 
-from spillover.estimation.calibrated.loops import Floats, Ints, Singles
+from spillover.estimation.calibrated.loops import Floats, Ints, Singles, agreement
 from spillover.estimation.calibrated.rows import DAY
 
 OPPOSING = 0.05
@@ -28,8 +28,8 @@ class Fit:
     z: Floats
     """The normal score of the one-sided p-value, with the slope's sign."""
     slope: Floats
-    error: Floats
-    """The slope's standard error."""
+    looseness: Floats
+    """What a variance from independent rows' residuals must be multiplied by."""
     bits: Floats
     terms: Singles
     """(sources, rows): each row's part of the evidence, positive where it favours a positive slope."""
@@ -37,8 +37,8 @@ class Fit:
 
 class Outbursts(NamedTuple):
     rows: Ints
-    firsts: Ints
-    """Where each outburst begins among those rows."""
+    stretch: Ints
+    """For each of those rows, a number that its outburst shares."""
 
 
 def squares(vectors: Singles) -> Floats:
@@ -55,18 +55,23 @@ def fit(x: Singles, y: Singles, bins: Ints, bursts: Sequence[Outbursts], cost: f
     left = terms - slope[:, None].astype(np.float32) * x**2
     inflation = _together(left, bins)
     # An outburst is one piece of evidence. `_together` cannot see that, since one stretch is never beyond its own SD.
-    episodes = reduce(
-        np.maximum, (_crossed(terms[:, rows], firsts).sum(axis=1) for rows, firsts in bursts), np.zeros(1)
-    )
+    episodes = reduce(np.maximum, (agreement(terms.take(rows, 1), stretch)[0] for rows, stretch in bursts), np.zeros(1))
     # Where rare high scores never met, the observed variance falls far short of the true one.
     variance = np.maximum(observed * inflation + episodes, size * energy / len(y))
     return Fit(
         z=np.sign(total) * _flipped(terms, observed, np.abs(total) * np.sqrt(free / variance)),
         slope=slope,
-        error=np.sqrt(squares(left) * inflation / free) / size,
+        looseness=inflation / free,
         bits=-0.5 * np.log2(1 - np.minimum(total**2 / size / energy, 1 - 1e-6)),
         terms=terms,
     )
+
+
+def slopes(x: Singles, y: Singles, looseness: Floats) -> tuple[Floats, Floats]:
+    """Of `y` on each of `x` (sources, rows), with their standard errors."""
+    size = squares(x)
+    slope = x @ y / size
+    return slope, np.sqrt(squares(x * (y - slope[:, None].astype(np.float32) * x)) * looseness) / size
 
 
 def price(z: Floats, link: Floats, lags: Ints, budget: Floats) -> Floats:
@@ -84,8 +89,8 @@ def _together(terms: Singles, bins: Ints) -> Floats:
     """By what factor the variance of a sum grows because nearby terms agree, beyond one SD of chance agreement."""
     excess = np.zeros(len(terms))
     for stretch in STRETCHES:
-        crossed = _crossed(terms, _firsts(bins, stretch))
-        excess = np.maximum(excess, crossed.sum(axis=1) - np.sqrt(squares(crossed)))
+        crossed, chance = agreement(terms, bins // stretch)
+        excess = np.maximum(excess, crossed - chance)
     return 1 + excess / squares(terms)
 
 
@@ -93,23 +98,13 @@ def outbursts(level: Singles, bins: Ints) -> list[Outbursts]:
     """Where a target's level stands out for a few hours. Two grids, since an outburst may straddle two stretches."""
     found = []
     for shift in (0, STRETCHES[0]):
-        firsts = _firsts(bins + shift, 2 * STRETCHES[0])
-        lengths = np.diff(firsts, append=len(level))
-        odd = np.add.reduceat(level, firsts) ** 2 > OUTBURST**2 * lengths * (level @ level) / len(level)
+        spans = (bins + shift) // (2 * STRETCHES[0])
+        stretch = np.cumsum(np.concatenate([[False], spans[1:] != spans[:-1]]))
+        odd = np.bincount(stretch, level) ** 2 > OUTBURST**2 * np.bincount(stretch) * (level @ level) / len(level)
         if odd.any():
-            found.append(Outbursts(np.flatnonzero(np.repeat(odd, lengths)), np.cumsum(lengths[odd]) - lengths[odd]))
+            rows = np.flatnonzero(odd[stretch])
+            found.append(Outbursts(rows, stretch[rows]))
     return found
-
-
-def _firsts(bins: Ints, stretch: int) -> Ints:
-    """The first row of each stretch that has any."""
-    spans = bins // stretch
-    return np.flatnonzero(np.append(True, spans[1:] != spans[:-1]))
-
-
-def _crossed(terms: Singles, firsts: Ints) -> Singles:
-    """(sources, stretches): the sum of the products of different terms, which is positive where they agree."""
-    return np.asarray(np.add.reduceat(terms, firsts, axis=1) ** 2 - np.add.reduceat(terms**2, firsts, axis=1))
 
 
 def _flipped(terms: Singles, variance: Floats, z: Floats) -> Floats:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from spillover.estimation.calibrated.baseline import Baseline, baselines
-from spillover.estimation.calibrated.circles import circles
+from spillover.estimation.calibrated.background import MIN_ROWS, targets_among, without_news
+from spillover.estimation.calibrated.baseline import Baseline
 from spillover.estimation.calibrated.discovery import rank
 from spillover.estimation.calibrated.explanation import Explainer
-from spillover.estimation.calibrated.loops import Floats, Ints
-from spillover.estimation.calibrated.news import news
+from spillover.estimation.calibrated.lessons import bent, clear_edges, rebudgeted
+from spillover.estimation.calibrated.loops import Floats
 from spillover.estimation.calibrated.priors import priors
 from spillover.estimation.calibrated.rows import Rows, to_rows
 from spillover.estimation.calibrated.screen import Screened, screen, telling, to_blocks
@@ -20,8 +20,6 @@ from spillover.estimation.series import Series
 from spillover.records import BIN
 from spillover.settings import EstimationSettings
 
-MIN_ROWS = 40
-"""Bins in which a target must have posted."""
 SHORTLISTED = 1000
 """Pairs that get the full test even if none is promising, unless more leads are asked for."""
 SHORTEST, LONGEST, PROMISING = 4, 40, 4.5
@@ -38,18 +36,21 @@ def find_edges(
     if len(series.channels) < 2:
         return Findings((), dict.fromkeys(series.channels, "no other channel to compare it with"))
     rows, scores = to_rows(series)
-    targets = np.flatnonzero((rows.counts >= MIN_ROWS) & (scores.scale > 0))
+    targets = targets_among(rows, scores)
     if not len(targets):
         return Findings((), _not_tested(series, rows, scores.scale, set()))
 
     longest = settings.max_lag_minutes * 60 // BIN.seconds
-    bases, rest = _without_news(rows, targets, spread)
+    bases, rest = without_news(rows, targets, spread)
     traces = (window_trace(series, longest), *surprise_traces(rest, (LATEST, HALF_HOUR, HOURS), longest))
     blocks = to_blocks(bases, len(series.channels))
     shares = priors(rows, targets, scores.scale, blocks, spread)
+    screened = screen(traces, blocks, spread)
+    clear = clear_edges(bases, screened, shares)
+    bases = bent(clear, traces, rows, rest, scores, bases)
     stood = _sources_by_target(series, standing or frozenset())
-    shortlists = _shortlists(bases, screen(traces, blocks, spread), shares, stood, max(settings.leads, SHORTLISTED))
-    selections = spread(select, traces, shortlists)
+    shortlists = _shortlists(bases, screened, shares, stood, max(settings.leads, SHORTLISTED))
+    selections = spread(select, rebudgeted(traces, clear), shortlists)
 
     explainer = Explainer(series, rows, scores, traces)
     leads = rank([pair for found in selections for pair in found.pairs], settings, live=standing is not None)
@@ -58,24 +59,6 @@ def find_edges(
         not_tested=_not_tested(series, rows, scores.scale, {found.target for found in selections}),
         detectable_effects=explainer.detectable_effects(selections, settings.false_discovery_rate),
     )
-
-
-def _without_news(rows: Rows, targets: Ints, spread: Spread) -> tuple[list[Baseline], Rows]:
-    """The targets' baselines, and the rows less everyone's news and their circle's."""
-    everyone = news(rows)
-    rest = rows.less(everyone.drive)
-    bases = baselines(rows, rest, everyone.signs, {target: target for target in targets.tolist()})
-    traces = surprise_traces(rest, [HALF_HOUR], 1)
-    links = screen(traces, to_blocks(list(bases.values()), len(rows.counts)), spread).z[0][:, targets]
-    drive = everyone.drive.copy()
-    for circle in circles(links):
-        members, places = rows.among(targets[circle])
-        own = news(members.less(drive[places]))
-        drive[places] += own.drive
-        signs = np.concatenate([everyone.signs[:, places], own.signs])
-        numbers = {target: number for number, target in enumerate(targets[circle].tolist())}
-        bases |= baselines(members, members.less(drive[places]), signs, numbers)
-    return list(bases.values()), rows.less(drive)
 
 
 def _sources_by_target(series: Series, edges: frozenset[tuple[str, str]]) -> dict[int, set[int]]:

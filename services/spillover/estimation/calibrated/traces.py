@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spillover.estimation.calibrated.loops import Floats, Ints, Singles, fading, read
-from spillover.estimation.calibrated.rows import DAY, Rows, bins_of
+from spillover.estimation.calibrated.rows import DAY, Rows, bins_of, by_time
 from spillover.estimation.series import Series
 
 
@@ -72,7 +72,7 @@ def window_trace(series: Series, longest: int) -> Trace:
         bins,
         value=np.insert(np.tanh(standard), gaps + 1, 0).astype(np.float32),
         starts=np.searchsorted(channel, np.arange(len(series.channels) + 1)),
-        in_time=np.argsort(bins, kind="stable"),
+        in_time=by_time(bins),
         fading=np.ones(1, np.float32),
         unit=float(np.tanh(1)),
     )

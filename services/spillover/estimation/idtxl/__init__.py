@@ -29,7 +29,7 @@ def find_edges(
     spread: Spread = serially,
     standing: frozenset[tuple[str, str]] | None = None,
 ) -> Findings:
-    """As `paper`, but with no signs, which IDTxl does not give."""
+    """As `paper`, but IDTxl gives no signs, so an edge has one only where its effect is clear."""
     return follow_recipe(series, settings, spread, transfers)
 
 

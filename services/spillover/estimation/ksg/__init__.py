@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import false_discovery_control
 
+from spillover.estimation.calibrated.others import explained
 from spillover.estimation.ksg.panel import DAY, Floats, Indices, Panel, to_panel
 from spillover.estimation.ksg.screen import screen
 from spillover.estimation.ksg.surrogates import Trial, Verdict, judge
@@ -59,7 +60,8 @@ def find_edges(
         established = q_value <= (settings.false_discovery_rate if pair in (standing or ()) else bar)
         leads.setdefault(pair, _edge(pair, trial, verdict, q_value, established and verdict.bits > 0))
     edges = [lead for lead in leads.values() if lead.established]
-    return Findings(edges + [lead for lead in leads.values() if not lead.established][: settings.leads], not_tested)
+    others = [lead for lead in leads.values() if not lead.established][: settings.leads]
+    return Findings(explained(series, edges + others, spread, curved=True), not_tested)
 
 
 def _testable(panel: Panel, channel: int) -> bool:

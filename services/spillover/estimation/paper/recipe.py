@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from spillover.errors import SpilloverError
+from spillover.estimation.calibrated.others import explained
 from spillover.estimation.method import Findings, Spread
 from spillover.estimation.paper.backbone import ALPHA, disparity
 from spillover.estimation.paper.slices import SLICE, SLICE_BINS, Slices, cut
@@ -33,19 +34,20 @@ def follow_recipe(series: Series, settings: EstimationSettings, spread: Spread, 
     shifted = slices.day_shifted(settings.seed)
     most_tested = slices.most_tested()
     tested = {channel for rows in slices.groups() for channel in slices.channel[rows].tolist()}
+    leads = [
+        Edge(
+            source=series.channels[pair["source"]],
+            target=series.channels[pair["target"]],
+            strength=pair["count"] / most_tested,
+            sign=pair["sign"],
+            lag_minutes=pair["lag"] * BIN_MINUTES,
+            q_value=None,
+            established=pair["established"],
+        )
+        for pair in pairs.head(_edges(pairs) + settings.leads).iter_rows(named=True)
+    ]
     return Findings(
-        leads=[
-            Edge(
-                source=series.channels[pair["source"]],
-                target=series.channels[pair["target"]],
-                strength=pair["count"] / most_tested,
-                sign=pair["sign"],
-                lag_minutes=pair["lag"] * BIN_MINUTES,
-                q_value=None,
-                established=pair["established"],
-            )
-            for pair in pairs.head(_edges(pairs) + settings.leads).iter_rows(named=True)
-        ],
+        leads=explained(series, leads, spread),
         not_tested={name: _NOT_TESTED for channel, name in enumerate(series.channels) if channel not in tested},
         shifted_edges=None if shifted is None else _edges(_pairs(shifted, settings, spread, engine)),
     )
