@@ -38,6 +38,7 @@ class Ledger:
         """An alert is historical for as long as all of its hits are earlier than `live_from`."""
         # Hits come in order of time, so a subject's leading episodes that have ended need not be looked at again.
         ended: Counter[Subject] = Counter()
+        lively = set(self._episodes)
         for hit in sorted(hits, key=lambda hit: (hit.time, hit.subject)):
             if SENSITIVITIES.index(hit.needs) > SENSITIVITIES.index(sensitivity_at(hit.time, usual, elections)):
                 continue
@@ -51,7 +52,11 @@ class Ledger:
                 ended[hit.subject] += place == ended[hit.subject] and end + _SECOND < hit.time
             else:
                 if not self._is_echo(hit):
-                    episodes.append(self._opened(hit, historical, ended))
+                    earlier = [each for subject in lively for each in self._episodes[subject][ended[subject] :]]
+                    recent = [each for each in earlier if hit.time - _SECOND <= each.last + each.calm]
+                    lively = {each.subject for each in recent}
+                    episodes.append(self._opened(hit, historical, recent))
+            lively.add(hit.subject)
 
     def episodes(self, now: datetime) -> list[Episode]:
         """Oldest first, each with its end if that has come by this event time."""
@@ -81,10 +86,10 @@ class Ledger:
         if (hit.subject.kind, hit.subject.detail) != ("surge", SLOW):
             return False
         sudden = self._episodes.get(hit.subject._replace(detail=SUDDEN), ())
-        lasting = (episode for episode in sudden if episode.alert.others or episode.last - episode.alert.start > SLOT)
-        return any(hit.onset <= episode.last and episode.alert.onset <= hit.time for episode in lasting)
+        during = (each for each in reversed(sudden) if hit.onset <= each.last and each.alert.onset <= hit.time)
+        return any(each.alert.others or each.last - each.alert.start > SLOT for each in during)
 
-    def _opened(self, hit: Hit, historical: bool, ended: Counter[Subject]) -> Episode:
+    def _opened(self, hit: Hit, historical: bool, recent: Iterable[Episode]) -> Episode:
         kind, scope, channel, signal, _ = hit.subject
         start = (hit.time.replace(microsecond=0) + _SECOND * (kind in ("surge", "relay"))).astimezone(UTC)
         name = f"{start:%Y%m%dT%H%M}-{sha256(repr(tuple(hit.subject)).encode()).hexdigest()[:8]}"
@@ -102,8 +107,7 @@ class Ledger:
             **hit.account()._asdict(),
         )
         new = Episode(subject=hit.subject, alert=alert, last=hit.time, calm=hit.calm, strength=hit.strength)
-        earlier = (episode for subject, own in self._episodes.items() for episode in own[ended[subject] :])
-        going = [episode for episode in earlier if episode.alert.start <= start <= episode.last + episode.calm]
+        going = [episode for episode in recent if episode.alert.start <= start <= episode.last + episode.calm]
         return replace(new, alert=replace(alert, incident=incident_of(new, going, self._directory)))
 
 

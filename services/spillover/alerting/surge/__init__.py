@@ -14,7 +14,7 @@ from spillover.alerting.surge.baseline import Baseline, hour_of_day
 from spillover.alerting.surge.chance import Floats, Integers
 from spillover.alerting.surge.scales import CALM, SCALES, SLOT, SLOW, SUDDEN, microseconds
 from spillover.alerting.surge.scan import Posts, Window, scan
-from spillover.records import TOXIC_ABOVE, Channel
+from spillover.records import EPOCH, TOXIC_ABOVE, Channel
 from spillover.settings import Sensitivity
 
 BARS: dict[Sensitivity, float] = {"low": 3.2, "normal": 1.9, "high": 0.9}
@@ -38,13 +38,17 @@ class _Scored:
     signal: str
     baseline: Baseline
     directory: Mapping[str, Channel]
-    frame: pl.DataFrame
+    names: pl.Series
+    ids: pl.Series
     channels: Integers
     """A number for each channel."""
     rows: Integers
     """In the baseline."""
     times: Integers
     scores: Floats
+
+    def time(self, place: np.int64) -> datetime:
+        return EPOCH + timedelta(microseconds=int(self.times[place]))
 
 
 def surges(
@@ -56,15 +60,20 @@ def surges(
         return
     channels, times = _numbered(frame["channel"]), frame["time"].to_physical().to_numpy()
     rows, scores = baseline.rows(frame["channel"]), frame[signal].to_numpy()
-    scored = _Scored(start, signal, baseline, directory, frame, channels, rows, times, scores)
+    scored = _Scored(start, signal, baseline, directory, frame["channel"], frame["id"], channels, rows, times, scores)
     slots = times // microseconds(SLOT)
-    thinned = np.sort(np.unique((slots - slots[0]) * len(frame) + channels, return_index=True)[1])
+    thinned = _firsts((slots - slots[0]) * len(frame) + channels)
     yield from _hits(scored, "channel", frame["channel"], np.arange(len(frame)), (SUDDEN,))
     yield from _hits(scored, "channel", frame["channel"], thinned, (SLOW,))
     yield from _hits(scored, "platform", frame["platform"], thinned, (SUDDEN, SLOW))
     if members := {name: channel.group for name, channel in directory.items() if channel.group}:
         groups = frame["channel"].replace_strict(members, default=None, return_dtype=pl.String)
         yield from _hits(scored, "group", groups, thinned[groups.is_not_null().to_numpy()[thinned]], (SUDDEN, SLOW))
+
+
+def _firsts(keys: Integers) -> Integers:
+    """Where each key first comes, in order."""
+    return np.sort(np.unique(keys, return_index=True)[1])
 
 
 def _numbered(names: pl.Series) -> Integers:
@@ -91,7 +100,7 @@ def _hits(
             high = taken[inside][posts.above[inside, window.level]]
             if _matters(scored, high, scope) and (needs := lowest_met(window.strength - raised, BARS)):
                 subject = Subject("surge", scope, names[int(high[0])], scored.signal, pace)
-                onset, time = (scored.frame["time"][int(row)] for row in high[[0, -1]])
+                onset, time = scored.time(high[0]), scored.time(high[-1])
                 usual = float(posts.shares[inside, window.level].sum())
                 account = partial(_account, scored, subject, window, taken[inside], high, usual)
                 yield Hit(subject, time, onset, CALM[pace], needs, window.strength, account)
@@ -120,11 +129,11 @@ def _matters(scored: _Scored, high: Integers, scope: str) -> bool:
 def _account(
     scored: _Scored, subject: Subject, window: Window, inside: Integers, high: Integers, usual: float
 ) -> Account:
-    frame, wide = scored.frame, subject.scope != "channel"
-    others = tuple(frame["channel"].gather(high).unique(maintain_order=True)) if wide else ()
+    wide = subject.scope != "channel"
+    others = tuple(_at(scored.names, high[_firsts(scored.channels[high])])) if wide else ()
     place = f"the {subject.scope} {subject.channel}" if wide else shown(subject.channel, scored.directory)
     thin = not wide and scored.baseline.is_thin(int(scored.rows[high[0]]))
-    span = frame["time"][int(inside[-1])] - frame["time"][int(inside[0])]
+    span = scored.time(inside[-1]) - scored.time(inside[0])
     toxic = subject.signal == "toxicity" and scored.scores[high].mean() > TOXIC_ABOVE
     worst = high[np.argsort(-scored.scores[high], kind="stable")[:MOST_EVIDENCE]]
     return Account(
@@ -138,5 +147,10 @@ def _account(
         others=others,
         value=round(float(scored.scores[inside].mean()), 6),
         baseline=round(float(scored.baseline.means[scored.rows[inside]].mean()), 6),
-        evidence=tuple(frame.select("channel", "id")[worst].rows()),
+        evidence=tuple(zip(_at(scored.names, worst), _at(scored.ids, worst), strict=True)),
     )
+
+
+def _at(values: pl.Series, places: Integers) -> list[str]:
+    """For a few places: `gather` takes ten times as long."""
+    return [values.item(place) for place in places.tolist()]

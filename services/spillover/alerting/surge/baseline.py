@@ -126,7 +126,8 @@ def _in_surge(rows: Integers, times: Integers, passed: Integers, levels: int) ->
 
 def _tests(rows: Integers, times: Integers, size: int) -> Floats:
     weeks = (np.count_nonzero(np.diff(times // (24 * _HOUR))) + 1) / 7
-    order = np.argsort(rows, kind="stable")
+    # NumPy sorts small integers by radix.
+    order = np.argsort(rows.astype(np.min_scalar_type(size)), kind="stable")
     rows, times = rows[order], times[order]
     counts = []
     for span, fewest, *_ in SCALES:
