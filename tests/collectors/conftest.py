@@ -3,6 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from spillover.ingest.x import api
 from spillover.runtime.collectors import job
 from spillover.runtime.collectors.ledger import open_ledger
 from spillover.runtime.scoring import Scoring
@@ -22,6 +23,8 @@ def time(data, monkeypatch):
 
 @pytest.fixture
 def x(time, monkeypatch):
+    # The server sends no keep-alives, so a slow test would look like a stalled stream.
+    monkeypatch.setattr(api, "TIMEOUT_SECONDS", 600)
     with XServer(time) as server:
         monkeypatch.setenv("SPILLOVER_X__BEARER_TOKEN", TOKEN)
         monkeypatch.setenv("SPILLOVER_X__API_URL", server.url)
