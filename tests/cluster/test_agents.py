@@ -91,9 +91,11 @@ def test_fetch_that_faust_drops_is_fetched_again_and_a_clean_stop_repeats_nothin
     assert (first.ids("live"), second.ids("live")) == ([0, 1, 2], [3])
 
 
-def test_worker_stops_on_sigterm_while_the_broker_is_down(mock_kafka):
+def test_worker_makes_no_folder_and_stops_on_sigterm_while_the_broker_is_down(mock_kafka, data, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(data.parent))
     with Service("worker", "windowing") as worker:
         worker.wait_ready()
+        assert [path for path in data.parent.iterdir() if path.is_dir()] == [data]
         mock_kafka.stop()
         worker.wait_ready(False)
         assert worker.get("/healthz") == "ok\n"
