@@ -169,7 +169,9 @@ def pipeline() -> Dashboard:
         chart("Live latency, 95th percentile", {"{{stage}}": f"histogram_quantile(0.95, {latency})"}, "s", 8),
         chart("Dead letters", {"{{stage}}": "sum by (stage) (spillover_worker_dead_letters_total)"}, width=8),
         chart("Time for an estimate", {"seconds": "max(spillover_estimate_duration_seconds)"}, "s", 8),
-        chart("Targets up", {"{{job}}": 'sum by (job) (up{job=~"serve|scoring|windowing|estimator"})'}, width=8),
+        chart(
+            "Targets up", {"{{job}}": 'sum by (job) (up{job=~"serve|scoring|windowing|estimator|collectors"})'}, width=8
+        ),
     )
 
 
