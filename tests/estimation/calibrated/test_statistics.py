@@ -65,8 +65,9 @@ def test_q_values_are_benjamini_hochbergs_but_stricter_at_first():
     p = np.sort(np.random.default_rng(0).random(200) ** 6)
     q, theirs = discovery.q_values(p * len(p)), false_discovery_control(p)
     assert (q >= theirs).all()
-    np.testing.assert_allclose(q[70:], theirs[70:], rtol=0.01)
-    assert discovery.q_values(np.array([0.01, 50]))[0] == pytest.approx(0.03)
+    places = np.arange(71, 201)
+    np.testing.assert_allclose(q[70:], theirs[70:] * places / (places - 7 / 8), rtol=0.001)
+    assert discovery.q_values(np.array([0.01, 50]))[0] == pytest.approx(0.08)
 
 
 def test_one_outburst_that_meets_a_raised_source_is_not_an_edge():

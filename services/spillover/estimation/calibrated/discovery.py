@@ -9,8 +9,9 @@ from spillover.estimation.calibrated.loops import Floats
 from spillover.estimation.calibrated.selection import Pair
 from spillover.settings import EstimationSettings
 
-FIRST = 1 / 3
-"""What the first discovery counts for. Data with no edge then shows one in a third as many runs as the rate."""
+FIRST = 1 / 8
+"""What the first discovery counts for. Data with no edge then shows one in about an eighth as many runs as the rate,
+which leaves room for news that the controls miss."""
 ENTER, STAY = 0.5, 4.0
 """Live, the multiples of the false-discovery rate at which a pair becomes an edge, and up to which it stays one."""
 
