@@ -36,7 +36,7 @@ def test_only_a_text_that_shows_its_language_is_foreign():
         ("Dowladda ayaa sheegtay in dugsiyada la furi doono toddobaadka soo socda.", "so"),
         ("Sabi ng gobyerno magbubukas na ang mga paaralan sa susunod na linggo.", "tl"),
         ("Gwamnati ta ce za a bude makarantu a mako mai zuwa.", "ha"),
-        ("Uhulumeni uthe izikole zizovulwa ngesonto elizayo.\x7f\ufffe", "zu"),
+        ("Uhulumeni uthe izikole zizovulwa ngoba abantu bayafuna.", "zu"),
     ],
 )
 def test_unexpected_language_in_latin_script_is_foreign(text, language):

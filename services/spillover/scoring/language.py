@@ -1,23 +1,22 @@
 """The language of a message."""
 
 import functools
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
-
-import pycld2
 
 SHORT = 30
 """Characters under which a text says little about its language."""
 
 _SURE, _DOUBTFUL = 0.85, 0.5
-_SECOND_OPINION_LETTERS = 20
+_FEWEST_LETTERS, _FEWEST_COMMON, _LEAST_COMMON_SHARE = 20, 2, 0.1  # for a language to be told by its common words
 _READ_CHARACTERS = 1000
 _LAST_LATIN_LETTER = "\u024f"
-# The detectors' codes for written varieties that models read as one language. English slang passes for Scots.
+# The detector's codes for written varieties that models read as one language. English slang passes for Scots.
 _VARIETIES = {"nn": "no", "nb": "no", "arz": "ar", "yue": "zh", "wuu": "zh", "sh": "hr", "bs": "hr", "sco": "en"}
-_OLD_CODES = {"iw": "he", "jw": "jv"}
 
 
 @dataclass(frozen=True)
@@ -38,12 +37,17 @@ def _detector() -> Any:
     )
 
 
-def _second_opinion(text: str) -> str | None:
-    """CLD2's language, if it is sure. It knows Hausa, Somali, Zulu and others that fastText takes for anything."""
-    # It refuses a text with a control character in it.
-    sure, _, ((_, code, _, _), *_) = pycld2.detect("".join(filter(str.isprintable, text)), isPlainText=True)
-    code = code.partition("-")[0]
-    return (_VARIETIES | _OLD_CODES).get(code, code) if sure and code not in ("un", "xx") else None
+@functools.cache
+def _common_words() -> dict[str, frozenset[str]]:
+    """Of Hausa, Somali, Zulu and other languages that the detector takes for anything at all."""
+    lines = Path(__file__).with_name("common_words.txt").read_text("utf-8").splitlines()
+    return {language: frozenset(words) for language, *words in (re.split(":? ", line) for line in lines)}
+
+
+def _by_common_words(text: str) -> str | None:
+    words = set(re.findall(r"[^\W\d_]+", text))
+    found, language = max((len(words & common), language) for language, common in _common_words().items())
+    return language if found >= max(_FEWEST_COMMON, _LEAST_COMMON_SHARE * len(words)) else None
 
 
 def guess_language(text: str, expected: Collection[str] | None = None) -> Guess:
@@ -59,8 +63,10 @@ def guess_language(text: str, expected: Collection[str] | None = None) -> Guess:
     likeliest = max((chance for code, chance in zip(codes, chances, strict=True) if code in expected), default=0)
     if likeliest >= _DOUBTFUL:
         return Guess(codes[0], False)
-    if len(letters) >= _SECOND_OPINION_LETTERS and (second := _second_opinion(text)) and second not in expected:
-        return Guess(second, True)
     elsewhere = sum(chance for code, chance in zip(codes, chances, strict=True) if code not in expected)
     telling = len(letters) >= SHORT or 2 * sum(char > _LAST_LATIN_LETTER for char in letters) > len(letters)
-    return Guess(codes[0], telling and elsewhere >= _SURE)
+    if telling and elsewhere >= _SURE:
+        return Guess(codes[0], True)
+    if len(letters) >= _FEWEST_LETTERS and (language := _by_common_words(text)):
+        return Guess(language, language not in expected)
+    return Guess(codes[0], False)
