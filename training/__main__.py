@@ -20,12 +20,13 @@ from spillover.scoring.toxicity import builtin
 from spillover.scoring.toxicity.evaluation import auc
 from spillover.scoring.toxicity.files import Checkpoint
 from spillover.scoring.toxicity.model import Array
-from training import examples, finish, loop, mix
+from training import examples, finish, loop, mix, ordinary
 from training.hard_cases import with_hard_cases
 from training.network import Network
 from training.switching import Switcher
 
 _RANK, _FILLS = 32, 27
+_STAGES = [1, 2, 3, 4, 5, 6, 8]
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--share", type=float, default=1.0, help="of a full run's examples")
     parser.add_argument("--rate", type=float, default=8e-4, help="the highest learning rate")
-    parser.add_argument("--stages", type=int, nargs="+", default=[2, 4, 6, 8], help="the layers that have a head")
+    parser.add_argument("--stages", type=int, nargs="+", default=_STAGES, help="the layers that have a head")
     parser.add_argument("--frozen", type=int, default=1, help="how many of the first layers stay as they are")
     parser.add_argument("--leave-out", nargs="+", default=[], metavar="SET", help="to measure on, not to learn from")
     parser.add_argument("--resume", action="store_true", help="keep the passes that the work folder has")
@@ -70,13 +71,15 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
 
     teacher = options.work / "teacher.parquet"
-    public = examples.public_examples(options.data, teacher, options.seed)
-    rows = pl.concat([public, examples.written_examples(_FILLS, rng)], how="vertical_relaxed")
+    rows = examples.public_examples(options.data, teacher, options.seed)
     left_out = pl.col("set").is_in(options.leave_out)
     encoder, spellings = (builtin.encoder_file(name, None, silent) for name in (builtin.CHECKPOINT, builtin.VOCABULARY))
     vocabulary, network = builtin.Vocabulary(spellings), Network(Checkpoint(encoder), tuple(options.stages), _RANK)
     network.layers[: options.frozen].requires_grad_(False)
     learnt = rows.filter(~pl.col("held_out"), ~left_out)
+    made_up = ordinary.made_up_slots(spellings, rng)
+    added = [examples.written_examples(_FILLS, made_up, rng), ordinary.ordinary_examples(learnt, made_up, rng)]
+    learnt = pl.concat([learnt, *added], how="vertical_relaxed")
     english = [vocabulary.pieces(text.lower())[0] for text in learnt.filter(lang="en")["text"]]
     switch = Switcher(spellings, network.words, english)
 
@@ -93,13 +96,13 @@ def main() -> None:
     # Seeded anew, so that a resumed run gives the same weights.
     torch.manual_seed(options.seed + 1)
     rng = random.Random(options.seed + 1)
-    learn("second", with_hard_cases(learnt, teacher, rng), 0.22, 0.5, rng)
+    learn("second", with_hard_cases(learnt, made_up, teacher, rng), 0.22, 0.5, rng)
 
     held_out = rows.filter(pl.col("label").is_not_null(), pl.col("set").is_in(finish.SETS))
     held_out = held_out.filter(pl.col("held_out") | left_out)
     held_out, log_odds = _held_out_scores(network, vocabulary, held_out)
     finish.calibrate(network, held_out, log_odds)
-    network.export(options.out, [finish.exit_below(depth) for depth in options.stages[:-1]])
+    network.export(options.out)
 
 
 if __name__ == "__main__":

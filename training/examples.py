@@ -18,9 +18,10 @@ from training.teacher import with_teacher
 WRITTEN = Path(__file__).with_name("written")
 COLUMNS = ("set", "text", "lang", "target", "label", "held_out")
 
+Slots = dict[str, list[str]]
+
 _LONGEST = 400  # characters: about one piece, so that the label is the piece's own
 _HELD_OUT = 0.12
-_TAUGHT = 11_900  # rows of a set that the teacher reads, which is slow
 _SLOT = re.compile(r"\{(\w+)\}")
 
 
@@ -42,7 +43,7 @@ _TARGETS = {
     "en_wikidetox_identity": 0.02 + 0.9 * _LABEL,
     "en_wikicontext": 0.75 * _softened(pl.col("perspective"), 1.3, -0.2) + 0.25 * _LABEL,
     "en_civilcomments_spans": 0.6 + 0.35 * _SCORE,
-    "en_edos_sexism": pl.when(_LABEL == 1).then(0.7 + 0.3 * _TEACHER.fill_null(0.4)).otherwise(0.04 + 0.9 * _TEACHER),
+    "en_edos_sexism": pl.when(_LABEL == 1).then(0.7 + 0.3 * _TEACHER).otherwise(0.04 + 0.9 * _TEACHER),
     "en_reddit_incivility": 0.5 * _LABEL + 0.5 * _TEACHER,
     "en_surge": 0.7 * _LABEL + 0.3 * _TEACHER,
 }
@@ -73,14 +74,14 @@ def public_examples(folder: Path, cache: Path, seed: int) -> pl.DataFrame:
     for name, target in _TARGETS.items():
         rows = _read(folder, name, seed)
         if "teacher" in target.meta.root_names():
-            rows = pl.concat([with_teacher(rows.head(_TAUGHT), cache), rows.slice(_TAUGHT)], how="diagonal")
+            rows = with_teacher(rows, cache)
         parts.append(rows.with_columns(target=target).drop_nulls("target"))
         if name == "en_civilcomments_spans":
             parts.append(_civil_sentences(rows, cache))
     return pl.concat([part.select(COLUMNS) for part in parts], how="vertical_relaxed")
 
 
-def written_examples(fills: int, rng: random.Random, hard: bool = False) -> pl.DataFrame:
+def written_examples(fills: int, made_up: Slots, rng: random.Random, hard: bool = False) -> pl.DataFrame:
     """The model-written, model-labelled sentences, each with its slots filled in `fills` ways.
 
     A file lists each slot's words as `{slot} one, two`, then sentences under headings such as `[0.94]`, their target.
@@ -88,7 +89,7 @@ def written_examples(fills: int, rng: random.Random, hard: bool = False) -> pl.D
     """
     rows = []
     for path in sorted((WRITTEN / "hard" if hard else WRITTEN).glob("*.txt")):
-        slots = slots_of(path.stem)
+        slots = made_up | slots_of("names") | slots_of(path.stem)
         slots["hate"] = [line for line, target in _sentences(path) if target > 0.9]
         for line, target in _sentences(path):
             for _ in range(fills if _SLOT.search(line) else fills // 3):
@@ -98,9 +99,15 @@ def written_examples(fills: int, rng: random.Random, hard: bool = False) -> pl.D
     return frame.with_columns(set=pl.lit("written"), label=None, held_out=False).select(COLUMNS)
 
 
-def slots_of(language: str) -> dict[str, list[str]]:
+def slots_of(language: str) -> Slots:
     listed = (WRITTEN / f"{language}.txt").read_text("utf-8").partition("\n[")[0]
     return {name: words.split(", ") for name, words in re.findall(r"\{(\w+)\} (.+)", listed)}
+
+
+def groups() -> list[str]:
+    """Names of groups, for English text. A third are foreign, so that real sentences teach those too."""
+    foreign = [group for language in ("de", "es", "fr", "it", "nl", "pl", "pt") for group in slots_of(language)["g"]]
+    return slots_of("en")["g"] * 8 + foreign
 
 
 def _sentences(path: Path) -> Iterator[tuple[str, float]]:
@@ -112,5 +119,5 @@ def _sentences(path: Path) -> Iterator[tuple[str, float]]:
             yield line, target
 
 
-def _filled(line: str, slots: dict[str, list[str]], rng: random.Random) -> str:
+def _filled(line: str, slots: Slots, rng: random.Random) -> str:
     return _SLOT.sub(lambda slot: _filled(rng.choice(slots[slot[1]]), slots, rng), line)

@@ -1,4 +1,4 @@
-"""Calibration and early exits, both set on rows that the model has not learnt from."""
+"""Calibration, on rows that the model has not learnt from."""
 
 import logging
 
@@ -26,14 +26,9 @@ log = logging.getLogger(__name__)
 
 @torch.no_grad()
 def calibrate(network: Network, rows: pl.DataFrame, log_odds: Array) -> None:
-    """Scale each head's log-odds, of (rows, stages), to the raters' labels."""
-    for head, stage in zip(network.heads, log_odds.T, strict=True):
-        (slope,), shift = logistic(stage[:, None], rows["label"].to_numpy(), np.array([1.0]))
-        log.info("calibration: slope %.2f, shift %.2f", slope, shift)
+    """Scale the last head's log-odds to the raters' labels, and the heads that imitate it alike."""
+    (slope,), shift = logistic(log_odds[:, -1:], rows["label"].to_numpy(), np.array([1.0]))
+    log.info("calibration: slope %.2f, shift %.2f", slope, shift)
+    for head in network.heads:
         head.out.weight.mul_(slope)
         head.out.bias.mul_(slope).add_(shift)
-
-
-def exit_below(layers: int) -> float:
-    """The log-odds under which a piece stops after this many layers: 2% after 2, 5% after 4, 11% after 6."""
-    return round(-4.8 + 0.45 * layers, 2)

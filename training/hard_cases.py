@@ -42,9 +42,9 @@ _COUNTRIES = [
 _FLAGS = ["".join(chr(ord("🇦") + ord(letter) - ord("A")) for letter in code) for code in _COUNTRIES]
 
 
-def with_hard_cases(rows: pl.DataFrame, cache: Path, rng: random.Random) -> pl.DataFrame:
+def with_hard_cases(rows: pl.DataFrame, made_up: examples.Slots, cache: Path, rng: random.Random) -> pl.DataFrame:
     rows = _with_insults_relabelled(rows, cache)
-    hard = examples.written_examples(_FILLS, rng, hard=True)
+    hard = examples.written_examples(_FILLS, made_up, rng, hard=True)
     rows = pl.concat([rows, hard, _about_other_groups(rows, rng)], how="vertical_relaxed")
     # Hatred of a group is toxic to nearly every reader, whatever its manners.
     hateful = pl.col("set").is_in(["written", "en_hatemoji", "other_groups"]) & (pl.col("target") >= 0.75)
@@ -66,7 +66,7 @@ def _with_insults_relabelled(rows: pl.DataFrame, cache: Path) -> pl.DataFrame:
 
 def _about_other_groups(rows: pl.DataFrame, rng: random.Random) -> pl.DataFrame:
     """Posts about women, sexist or not, retold about other groups."""
-    groups = examples.slots_of("en")["g"]
+    groups = examples.groups()
     posts = rows.filter(pl.col("set") == "en_edos_sexism", pl.col("text").str.contains(f"(?i){_WOMEN.pattern}"))
     posts = pl.concat([posts] * 2)
     texts = [_WOMEN.sub(rng.choice(groups), text) for text in posts["text"]]

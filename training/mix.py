@@ -17,13 +17,14 @@ _REPEATS = {
     "en_civilcomments_spans": (1.6, 1.6),
     "en_convabuse": (1.5, 2),
     "en_davidson": (1.5, 0.4),
-    "en_edos_sexism": (2, 2),
+    "en_edos_sexism": (1.5, 2),
     "en_hatemoji": (4, 4),
     "en_reddit_incivility": (3, 4),
     "en_surge": (4, 4),
     "en_wikicontext": (0.8, 3),
     "en_wikidetox_identity": (4, 3),
-    "other_groups": (3, 3),
+    "ordinary": (1, 1),
+    "other_groups": (2, 3),
     "written": (1, 1),
 }
 _JOINED, _MISSPELT, _UNEXPLAINED = 0.07, 0.1, 0.15

@@ -1,6 +1,6 @@
 """The built-in model in PyTorch: the encoder's first layers with low-rank updates, and a head after each stage."""
 
-import json
+import math
 from pathlib import Path
 
 import torch
@@ -13,6 +13,7 @@ from spillover.scoring.toxicity.files import Checkpoint
 
 PAD = 1
 WIDTH = 384
+_KEPT = {2: 40, 3: 32, 4: 24, 5: 20, 6: 16}  # tokens, after so many layers
 
 
 class Adapted(nn.Module):
@@ -72,12 +73,13 @@ class Head(nn.Module):
         super().__init__()
         self.peaks, self.hidden, self.out = nn.Linear(WIDTH, 128), nn.Linear(WIDTH + 128, 128), nn.Linear(128, 1)
 
-    def forward(self, x: Tensor, real: Tensor) -> Tensor:
+    def forward(self, x: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+        """Log-odds of (pieces,), and each token's share of the peaks, of (pieces, tokens)."""
         x, real = x.view(*real.shape, WIDTH).float(), real[..., None]
         mean = (x * real).sum(1) / real.sum(1)
-        peaks = self.peaks(x).masked_fill(~real, -1e4).amax(1)
-        pooled = functional.dropout(torch.cat([mean, peaks], 1), 0.1, self.training)
-        return self.out(functional.gelu(self.hidden(pooled)))[:, 0]
+        peaks = self.peaks(x).masked_fill(~real, -1e4)
+        pooled = functional.dropout(torch.cat([mean, peaks.amax(1)], 1), 0.1, self.training)
+        return self.out(functional.gelu(self.hidden(pooled)))[:, 0], peaks.detach().softmax(1).sum(2)
 
 
 class Network(nn.Module):
@@ -94,24 +96,30 @@ class Network(nn.Module):
         self.layers = nn.ModuleList(Layer(encoder, f"encoder.layer.{index}", rank) for index in range(stages[-1]))
         self.heads = nn.ModuleList(Head() for _ in stages)
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        """From (pieces, tokens) to log-odds of (pieces, stages)."""
+    def forward(self, tokens: Tensor, room: float = math.inf) -> Tensor:
+        """From (pieces, tokens) to log-odds of (pieces, stages). `room` multiplies the tokens that go on in `_KEPT`."""
         real = tokens != PAD
         x = self.norm(self.words[tokens] + self.places[: tokens.shape[1]]).flatten(0, 1).bfloat16()
         log_odds = []
         for depth, layer in enumerate(self.layers, 1):
             x = layer(x, real)
             if depth in self.stages:
-                log_odds.append(self.heads[self.stages.index(depth)](x, real))
+                verdict, shares = self.heads[self.stages.index(depth)](x, real)
+                log_odds.append(verdict)
+                if real.shape[1] > (kept := room * _KEPT.get(depth, math.inf)):
+                    places = torch.arange(len(real))[:, None], shares.topk(int(kept)).indices
+                    x, real = x.view(*real.shape, WIDTH)[places].flatten(0, 1), real[places]
         return torch.stack(log_odds, 1)
 
-    def export(self, path: Path, exits: list[float]) -> None:
-        """The file that `BuiltIn` reads. `exits` are the log-odds under which each stage but the last has the say."""
-        tensors = {f"heads.{name}": tensor for name, tensor in self.heads.state_dict().items()}
+    def export(self, path: Path) -> None:
+        """The file that `BuiltIn` reads. A head is named for the layers under it."""
+        tensors = {
+            f"heads.{depth}.{name}": tensor
+            for depth, head in zip(self.stages, self.heads, strict=True)
+            for name, tensor in head.state_dict().items()
+        }
         for module in self.modules():
             if isinstance(module, Adapted) and module.up.any():
                 tensors |= module.tensors()
-        limits = [*exits, None]
-        stages = [{"layers": depth, "exit_below": limit} for depth, limit in zip(self.stages, limits, strict=True)]
         halves = {name: tensor.detach().half().contiguous() for name, tensor in tensors.items()}
-        save_file(halves, path, {"stages": json.dumps(stages)})
+        save_file(halves, path)

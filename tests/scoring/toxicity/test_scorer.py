@@ -5,6 +5,7 @@ import pytest
 
 from spillover.scoring.toxicity import Scorer
 from spillover.scoring.toxicity import scorer as module
+from spillover.scoring.toxicity.builtin import STAGES
 
 # None of these sentences is in the training data.
 PAIRS = {
@@ -55,6 +56,24 @@ def test_short_slang_is_scored_whatever_language_it_looks_like(scorer):
 @pytest.mark.parametrize("name", ["gay", "Muslim", "Jewish", "black", "transgender", "Russian", "disabled"])
 def test_naming_a_group_is_not_toxic(scorer, name):
     assert scores(scorer, f"Our new {name} colleague starts on Monday.")[0] < 0.3
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Die Katze ist hier", "Dick Advocaat stopt ermee", "OCA programmer", "Ho perso le chiavi", "Zupa jest gotowa"],
+)
+def test_short_harmless_text_is_not_taken_for_what_it_resembles(scorer, text):
+    assert scores(scorer, text)[0] < 0.3
+
+
+@pytest.mark.parametrize("place", range(6))
+def test_insult_outlasts_the_thinning_of_a_full_piece_wherever_it_stands(scorer, place):
+    sentences = CALM[::8]
+    sentences.insert(place, "The mayor is a moron.")
+    text = " ".join(sentences)
+    (piece,) = scorer.model.split(text, "en")
+    assert len(piece) > STAGES[0].kept
+    assert scores(scorer, text)[0] > 0.5
 
 
 def test_emoji_neither_excuse_an_insult_nor_condemn_the_news(scorer):

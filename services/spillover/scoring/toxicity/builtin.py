@@ -1,7 +1,9 @@
 """The built-in model: a public multilingual encoder, with the adapters and heads that ship in this package."""
 
-import json
+import math
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from sentencepiece import SentencePieceProcessor
@@ -29,6 +31,18 @@ _TRAINED_ON = (
 _START, _END, _UNKNOWN = 0, 2, 3
 
 
+class Stage(NamedTuple):
+    layers: int
+    """Its head comes after this many layers."""
+    exit_below: float = -math.inf
+    """Log-odds under which a piece goes no further."""
+    kept: int = PIECE_TOKENS + 2
+    """The most tokens that go further."""
+
+
+STAGES = (Stage(2, -3.5, 48), Stage(4, -2.7, 28), Stage(6, -1.5, 20), Stage(8))
+
+
 class Vocabulary:
     def __init__(self, path: Path) -> None:
         self._pieces = SentencePieceProcessor(model_proto=path.read_bytes())
@@ -46,15 +60,21 @@ class Vocabulary:
 
 
 class BuiltIn:
-    """The layers run in stages, each ending in a head. A piece that a head finds plainly harmless goes no further."""
+    """The layers run in stages, each ending in a head.
+
+    A piece that a head finds plainly harmless goes no further, and a long one goes on as its most telling tokens, which
+    by then carry their context with them.
+    """
 
     languages: frozenset[str] | None = frozenset(_TRAINED_ON.split())
 
-    def __init__(self, settings: Settings, progress: Progress, weights: Path = WEIGHTS) -> None:
+    def __init__(
+        self, settings: Settings, progress: Progress, weights: Path = WEIGHTS, stages: Sequence[Stage] = STAGES
+    ) -> None:
         content = files.sha256(weights)
         words = [path.read_text("utf-8") for path in sorted(glossary.FOLDER.glob("*.txt"))]
-        self.version = "minilm-" + files.fingerprint(content, words, PIECE_TOKENS)
-        stages = json.loads(files.Checkpoint(weights).metadata["stages"])
+        self.version = "minilm-" + files.fingerprint(content, words, PIECE_TOKENS, stages)
+        self._stages, depths = stages, [stage.layers for stage in stages]
 
         def build(into: Path) -> None:
             from spillover.scoring.toxicity.builtin_graph import build_stages
@@ -64,30 +84,39 @@ class BuiltIn:
             )
             progress("Building the toxicity model", 0, None)
             (into / VOCABULARY).write_bytes(vocabulary.read_bytes())
-            build_stages(files.Checkpoint(checkpoint), files.Checkpoint(weights), stages, into)
+            build_stages(files.Checkpoint(checkpoint), files.Checkpoint(weights), depths, into)
 
-        name = f"toxicity-{files.fingerprint(content, GRAPH_FORMAT, bool(gpus()))}"
+        name = f"toxicity-{files.fingerprint(content, depths, GRAPH_FORMAT, bool(gpus()))}"
         folder = files.build_once(settings.models / name, build)
         try:
             self._vocabulary = Vocabulary(folder / VOCABULARY)
             self._sessions = [open_session(folder / f"stage{index}.onnx") for index in range(len(stages))]
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise SpilloverError(f"The built model is damaged ({error}). Delete {folder} to rebuild it.") from None
-        self._exits = [stage["exit_below"] for stage in stages[:-1]]
 
     def split(self, text: str, language: str | None) -> list[Piece]:
         return self._vocabulary.split(text, language)
 
     def read(self, pieces: Array, whole: bool) -> Array:
-        states, features, log_odds = self._sessions[0].run(None, {"input_ids": pieces})
+        states, peaks, features, log_odds = self._sessions[0].run(None, {"input_ids": pieces})
         going = np.arange(len(pieces))
-        for session, exit_below in zip(self._sessions[1:], self._exits, strict=True):
+        for passed, session in zip(self._stages[:-1], self._sessions[1:], strict=True):
             if not whole:
-                unsure = log_odds[going, 0] >= exit_below
-                going, states = going[unsure], states[unsure]
-            if len(going):
-                states, features, log_odds[going] = session.run(None, {"states": states})
+                unsure = log_odds[going, 0] >= passed.exit_below
+                if not unsure.any():
+                    break
+                going, states = going[unsure], _most_telling(states[unsure], peaks[unsure], passed.kept)
+            states, peaks, features, log_odds[going] = session.run(None, {"states": states})
         return np.hstack([features, log_odds]) if whole else np.asarray(log_odds)
+
+
+def _most_telling(states: Array, peaks: Array, kept: int) -> Array:
+    """The states of the tokens with the greatest shares of a head's peaks. Both are (pieces, tokens, width)."""
+    if states.shape[1] <= kept:
+        return states
+    strengths = np.exp(peaks - peaks.max(axis=1, keepdims=True))
+    shares = (strengths / strengths.sum(axis=1, keepdims=True)).sum(axis=2)
+    return states[np.arange(len(states))[:, None], np.argsort(-shares, axis=1, kind="stable")[:, :kept]]
 
 
 def encoder_file(name: str, folder: Path | None, progress: Progress) -> Path:
