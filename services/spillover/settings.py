@@ -24,11 +24,20 @@ from spillover.records import ChannelKind, Method, ScoredMessage
 FILE = "spillover.toml"
 Role = Literal["channel", "time", "text", "id", "toxicity", "origin"]
 """What a column of an input table can hold."""
+_TAKEN = {*ScoredMessage.__struct_fields__, "start", "count", "story"}
+"""The columns that a score stands beside, in messages and in windows."""
 
 
 def _construct_name(name: str) -> str:
-    if not re.fullmatch(r"[^\W\d_]\w*", name) or name in {*ScoredMessage.__struct_fields__, "start", "count", "story"}:
+    if not re.fullmatch(r"[^\W\d_]\w*", name) or name in _TAKEN:
         raise ValueError("a construct's name is a word, which may hold _ and digits, and is not a message's column")
+    return name
+
+
+def _signal_name(name: str) -> str:
+    # Polars reads `*` and `^...$` as patterns of names.
+    if name in _TAKEN - {"toxicity"} or re.fullmatch(r"\*|\^.*\$", name, re.DOTALL):
+        raise ValueError(f'the name "{name}" is reserved; rename the column')
     return name
 
 
@@ -73,7 +82,9 @@ class ConstructSettings(Section):
 
 class EstimationSettings(Section):
     method: Method = Field("calibrated", description="How edges are found")
-    signal: str = Field("toxicity", description="The score that the network is built on")
+    signal: Annotated[str, AfterValidator(_signal_name)] = Field(
+        "toxicity", description="The score that the network is built on"
+    )
     window_days: int = Field(28, ge=1, description="Days that a live network looks back over")
     false_discovery_rate: float = Field(
         0.05, gt=0, lt=1, description="Of established edges; live, one enters at half of it and stays up to 4 times it"

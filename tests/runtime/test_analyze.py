@@ -99,6 +99,13 @@ def test_any_column_can_be_the_signal():
     assert 'no signal "joy"' in analyze(messages, "--signal", "joy", code=1)
 
 
+@pytest.mark.parametrize("name", ["start", "count", "story", "*", "^a$"])
+def test_signal_whose_name_cannot_be_a_column_of_the_results_is_refused(name):
+    messages = scored_stream(days=1)
+    messages = pl.DataFrame({**messages.to_dict(), name: messages["toxicity"]})
+    assert "rename the column" in analyze(messages, "--signal", name, code=1)
+
+
 def test_edge_that_begins_midway_shows_in_the_later_period_only():
     later = scored_stream(seed=1).with_columns(pl.col("time") + timedelta(days=10), id="later" + pl.col("id"))
     earlier = scored_stream().with_columns(pl.col("toxicity").shuffle(0).over("channel"))
