@@ -10,7 +10,7 @@ from spillover.runtime.retraining import Retrainer
 from spillover.runtime.scoring import Scoring
 from spillover.settings import load_settings
 from spillover.store import Store, documents, messages
-from tests.support import START
+from tests.support import START, spillover
 
 NAMES = ["political", "hate", "political_hate"]
 
@@ -48,6 +48,15 @@ def test_constructs_wait_for_enough_text_and_then_fill_in_the_history(store, str
     put(store, stream[4000:4100])
     assert retrainer.readiness == 1
     assert look(store)[1].select(NAMES).count().row(0) == (4100,) * 3
+
+
+def test_export_has_the_stored_constructs_unless_they_are_turned_off(data, stream):
+    with Store(load_settings()) as store:
+        Retrainer(store, configured()).step(put(store, stream[:4000]))
+    for options, names in ((), NAMES), (("--no-constructs",), []):
+        spillover("export", "--out", "out", *options)
+        assert pl.read_parquet("out/windows.parquet").columns[4:] == names
+    assert 'no signal "hate"' in spillover("export", "--out", "out", "--no-constructs", "--signal", "hate", code=1)
 
 
 def test_retraining_in_mid_stream_loses_no_score_and_makes_no_jump(store, stream):

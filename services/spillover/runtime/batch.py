@@ -62,12 +62,10 @@ def export(out: Path, periods: Periods, settings: Settings, progress: Progress) 
     if not parts.rows:
         raise SpilloverError("The store holds no messages yet. Add some with `spillover ingest file FILE`.")
     vectors = given_vectors(settings.constructs)
+    if model and (vectors is not None or not settings.constructs.enabled):
+        parts, model = Shelf(part.drop(model.names) for part in parts), None
     cuts = _cuts(parts, periods, settings)
-    if model and settings.constructs.enabled and vectors is None:
-        constructed = Constructed(parts, model.version)
-    else:
-        parts = Shelf(part.drop(model.names) for part in parts) if model else parts
-        constructed = add_constructs(parts, vectors, settings, progress)
+    constructed = Constructed(parts, model.version) if model else add_constructs(parts, vectors, settings, progress)
     return _conclude(constructed, inputs, out, cuts, settings, progress, directory, coverage)
 
 
