@@ -284,6 +284,7 @@ class CollectorHealth(Record, frozen=True, kw_only=True):
         None
     )
     daily_cap: int | None = None
+    began: Annotated[Time | None, Meta(description="When it first ran, across restarts")] = None
 
 
 class Input(Record, frozen=True, kw_only=True):

@@ -35,7 +35,7 @@ class Night:
             if alive:
                 self.answered = now if answered else self.answered
                 report = {"reported": now, "succeeded": self.answered, "read_today": paid, "daily_cap": 100}
-                system.keep(CollectorHealth(platform="x", watched=1, **report), "x")
+                system.keep(CollectorHealth(platform="x", watched=1, began=START, **report), "x")
             if alive and answered and stored:
                 self.pipeline.deliver(Delivery(coverage=[Coverage(platform="x", channel="a", periods=((START, now),))]))
             if posted:
@@ -71,6 +71,13 @@ def test_stopped_collector_is_told_once_across_restarts_and_so_is_its_return(nig
     assert night.go(5, **fault) == []
     assert night.go(3) == ["resolved: the X collector is back"]
     assert (night.go(3), night.system.paging()) == ([], [])
+
+
+def test_collector_whose_reading_has_never_reached_the_store_is_told(system, hook):
+    night = Night(system, hook)
+    assert night.go(19, stored=False) == []
+    assert night.go(4, stored=False) == ["outage: the X collector has stopped"]
+    assert "nothing from the last 23 minutes has reached the store" in hook.taken[0]["message"]
 
 
 def test_collector_that_is_back_within_two_minutes_of_being_missed_pages_nobody(night):

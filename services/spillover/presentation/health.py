@@ -78,7 +78,7 @@ class Health:
 
     def _stoppage(self, collector: CollectorHealth) -> tuple[Stoppage, str] | None:
         reported, answered = self.age(collector.reported), self.age(collector.succeeded)
-        stored = self.age(self.status.collected_to.get(collector.platform) if self.status else None)
+        stored = self.age(self.status.collected_to.get(collector.platform, collector.began) if self.status else None)
         if reported and self.silent(collector):
             return "silent", f"has been silent for {wording.duration(reported)}"
         if collector.daily_cap and collector.daily_cap - (collector.read_today or 0) < _SMALLEST_PAGE:

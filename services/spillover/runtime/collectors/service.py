@@ -68,8 +68,9 @@ class Collector(ABC):
         self.succeeded: datetime | None = None
         self.backoff = Backoff()
         self._housekeeping = LONG_AGO
+        self._began = job.clock()
         if last := ledger.get(CollectorHealth, self.platform):
-            self.succeeded = last.succeeded
+            self.succeeded, self._began = last.succeeded, last.began or self._began
 
     @abstractmethod
     def step(self, now: datetime) -> bool:
@@ -97,6 +98,7 @@ class Collector(ABC):
             succeeded=self.succeeded,
             watched=len(self.entries),
             faults=dict(self.outcome.faults),
+            began=self._began,
         )
 
     def fault(self, subject: str, error: Exception | None) -> None:
