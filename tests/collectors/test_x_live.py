@@ -92,11 +92,14 @@ def test_stalled_stream_reconnects(x, start, monkeypatch):
     assert [rule["value"] for rule in x.rules] == ["vote"]
 
 
-def test_stream_ends_rather_than_overspend_while_its_posts_cannot_be_stored(x, start, monkeypatch):
+@pytest.mark.parametrize("paid", [0, 8])
+def test_stream_ends_rather_than_overspend_while_its_posts_cannot_be_stored(x, start, monkeypatch, paid):
     monkeypatch.setenv("SPILLOVER_X__DAILY_CAP", "20")
     collector = start()
     until(collector, lambda: x.stream)
     connection = collector._stream._connection
+    for number in range(paid):
+        hear(collector, x, f"early vote {number}")
     for number in range(50):
         x.post(f"vote {number}")
     eventually(lambda: not connection.thread.is_alive())
@@ -149,6 +152,14 @@ def test_daily_cap_ends_the_stream_until_midnight(x, time, start, monkeypatch):
     monkeypatch.setattr(collector._spend, "cap", 40)
     time.now += 12 * HOUR
     until(collector, lambda: x.connections == 2 and stored("id") == expected)
+
+
+def test_health_keeps_the_first_start_across_a_restart(x, time, start):
+    x.forbidden = {"stream"}
+    start().turn()
+    time.now += HOUR
+    start().turn()
+    assert (health("x").began, health("x").reported) == (NOW, NOW + HOUR)
 
 
 def test_health_is_reported_through_a_long_wait_for_credit(x, time, start):

@@ -50,7 +50,7 @@ class Connection(tweepy.StreamingClient):  # type: ignore[misc]
         super().__init__(session.token, daemon=True)
         self.session = session
         self.events: SimpleQueue[Heard | Exception] = SimpleQueue()
-        self._clock, self._backlog = clock, backlog
+        self._clock, self.backlog = clock, backlog
         self._connected = self._closed = False
         self.filter(threaded=True, **FIELDS)
 
@@ -77,7 +77,7 @@ class Connection(tweepy.StreamingClient):  # type: ignore[misc]
         if "data" not in line:
             return self._end(UnavailableError("X ended the stream."))
         self.events.put(Heard(self._clock(), line))
-        if self.events.qsize() >= self._backlog:
+        if self.events.qsize() >= self.backlog:
             self._end(UnavailableError("The stream's posts came faster than they could be stored."))
         return None
 

@@ -64,12 +64,19 @@ class Streaming:
             self._broke(error)
             return
         if self._rules and self._connection is None:
-            self._connection = Connection(self._settings, self._clock, min(self._spend.left(now), _BACKLOG))
+            self._connection = Connection(self._settings, self._clock, self._room(0))
+
+    def _room(self, uncounted: int) -> int:
+        """How many posts may wait to be stored."""
+        return min(self._spend.left(self._clock()) - uncounted, _BACKLOG)
 
     def store(self, feeds: list[Feed], *, remember: bool) -> int:
         """Delivers and counts what has come, with the time that it covers. `remember` spares search the same work."""
         try:
             lines = list(self._lines())
+            # Before anything that may have to wait for the store.
+            if self._connection:
+                self._connection.backlog = self._room(len(lines))
             if lines:
                 self._spend.settle((str(line["data"]["id"]) for line, _ in lines), self._clock())
             matches = [(feed, line) for line, queries in lines for feed in feeds if feed.cursor.query in queries]
