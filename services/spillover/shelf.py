@@ -48,6 +48,11 @@ class Shelf:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return map(self.__getitem__, range(len(self)))
 
+    def drained(self) -> Iterator[pl.DataFrame]:
+        """Each frame for the last time. Then the file's room is free."""
+        with self._file:
+            yield from self
+
     def select(self, *columns: str) -> Iterator[pl.DataFrame]:
         """Each frame, without unpacking its other columns."""
         return (pl.read_parquet(self._packed(place), columns=list(columns)) for place in range(len(self)))

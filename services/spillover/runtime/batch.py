@@ -63,7 +63,7 @@ def export(out: Path, periods: Periods, settings: Settings, progress: Progress) 
         raise SpilloverError("The store holds no messages yet. Add some with `spillover ingest file FILE`.")
     vectors = given_vectors(settings.constructs)
     if model and (vectors is not None or not settings.constructs.enabled):
-        parts, model = Shelf(part.drop(model.names) for part in parts), None
+        parts, model = Shelf(part.drop(model.names) for part in parts.drained()), None
     cuts = _cuts(parts, periods, settings)
     constructed = Constructed(parts, model.version) if model else add_constructs(parts, vectors, settings, progress)
     return _conclude(constructed, inputs, out, cuts, settings, progress, directory, coverage)
@@ -126,7 +126,7 @@ def _conclude(
 def _settled(parts: Shelf, directory: Sequence[Channel]) -> Shelf:
     """With what only the whole can tell of a message: its origin's id, and a short one's language."""
     usual, known = usual_languages(parts), {channel.channel: channel for channel in directory}
-    return Shelf(settle_languages(origins_by_id(part, known), usual) for part in parts)
+    return Shelf(settle_languages(origins_by_id(part, known), usual) for part in parts.drained())
 
 
 def _outline(parts: Shelf) -> pl.DataFrame:

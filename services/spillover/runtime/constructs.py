@@ -51,7 +51,7 @@ def given_vectors(settings: ConstructSettings) -> Vectors | None:
 def add_constructs(parts: Shelf, vectors: Vectors | None, settings: Settings, progress: Progress) -> Constructed:
     """Trains `vectors` if there are none. Goes on without constructs that cannot be had, and says why.
 
-    A column that came with the input is kept.
+    A column that came with the input is kept. Only the result's shelf can be read afterwards.
     """
     wanted = settings.constructs
     if not wanted.enabled or not (texts := sum(part["text"].count() for part in parts.select("text"))):
@@ -75,7 +75,7 @@ def add_constructs(parts: Shelf, vectors: Vectors | None, settings: Settings, pr
     if scorer is None:
         return Constructed(parts, notes=faults)
     scored = Shelf()
-    for part in parts:
+    for part in parts.drained():
         scored.append(part.with_columns(column for column in scorer.score(part["text"]) if column.name not in supplied))
         progress("Scoring constructs", scored.rows, parts.rows)
     return Constructed(scored, scorer.version, faults, supplied)

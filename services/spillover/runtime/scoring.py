@@ -58,12 +58,12 @@ class Scoring:
         return scored.select(*SCORED, *construct_names(scored))
 
     def parts(self, parts: Shelf) -> Iterator[pl.DataFrame]:
-        """`messages` of each part, with the progress of them all."""
+        """`messages` of each part, with the progress of them all. The shelf is used up."""
 
         def report(before: int, rows: int, task: str, done: int, total: int | None) -> None:
             self._progress(task, before + rows * done // (total or 1), parts.rows)
 
         before = 0
-        for part in parts:
+        for part in parts.drained():
             yield self.messages(part, partial(report, before, len(part)))
             before += len(part)

@@ -51,7 +51,7 @@ def read_files(
         marks.append(delivery.messages.select("time", key=pl.struct(KEY).hash(), size=size))
     marked = pl.concat(marks)
     losers = _losers(_numbered(chunks, columns), marked["key"].is_duplicated().arg_true())
-    kept = (rows.filter(~_among(losers[_ROW], rows)).drop(_ROW) for rows in _numbered(chunks, columns))
+    kept = (rows.filter(~_among(losers[_ROW], rows)).drop(_ROW) for rows in _numbered(chunks.drained(), columns))
     parts = regrouped(kept, pl.lit(_cuts(marked)).search_sorted(pl.col("time"), "right"))
     return Merged(Shelf(map(in_order, parts)), latest(channels), tuple(_recounted(reading.inputs, losers)))
 
@@ -64,7 +64,7 @@ def read_messages(
     return merged.messages(), merged.inputs
 
 
-def _numbered(chunks: Shelf, columns: pl.Schema) -> Iterator[pl.DataFrame]:
+def _numbered(chunks: Iterable[pl.DataFrame], columns: pl.Schema) -> Iterator[pl.DataFrame]:
     offset = 0
     for chunk in chunks:
         if len(chunk):
