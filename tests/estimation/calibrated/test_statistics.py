@@ -10,6 +10,7 @@ from scipy.stats import false_discovery_control
 from benchmarks.scenarios import START, World, series_of, simulate
 from spillover.estimation.calibrated import discovery
 from spillover.estimation.calibrated.baseline import Controls
+from spillover.estimation.calibrated.loops import agreement, read
 from spillover.estimation.calibrated.screen import Block, Changes
 from spillover.estimation.calibrated.significance import OPPOSING, fit, outbursts, price
 from spillover.estimation.calibrated.traces import window_trace
@@ -40,6 +41,24 @@ def test_the_window_trace_and_its_sweep_match_the_dense_windows():
     changes = Changes(*(column[trace.in_time] for column in (trace.bin, trace.channel, trace.value)), trace.fading)
     sums, squares = Block((1, 3), at, np.zeros_like(at), errors).products(changes, lag)[:, 0]
     np.testing.assert_allclose([sums, squares], [expected @ errors, expected**2 @ errors**2], rtol=2e-3)
+
+
+@pytest.mark.parametrize("changes", [0, 1, 5, 40, 290])
+def test_reading_gives_the_latest_value_at_each_lag(changes):
+    rng = np.random.default_rng(changes)
+    bins, at = (np.sort(rng.choice(300, size, replace=False)) for size in (changes, 30))
+    values, fading, lags = rng.random(changes, np.float32), np.float32([1, 0.5, 0.25]), np.array([1, 2, 20])
+    seen = np.empty((3, 30), np.float32)
+    read(bins, values, fading, lags, at, seen)
+    for then, value in zip((at - lags[:, None]).flat, seen.flat, strict=True):
+        earlier = [v * fading[min(then - b, 2)] for b, v in zip(bins, values, strict=True) if b <= then]
+        assert value == [0, *earlier][-1]
+
+
+def test_agreement_sums_the_products_of_different_terms_within_each_stretch():
+    # The stretches give 2 x (1 x 2 + 1 x 3 + 2 x 3) = 22, then nothing, then 2 x -1 x 5 = -10.
+    crossed, chance = agreement(np.float32([[1, 2, 3, 7, -1, 5]]), np.array([4, 4, 4, 6, 9, 9]))[:, 0]
+    assert (crossed, chance) == (12, pytest.approx(np.hypot(22, 10)))
 
 
 @pytest.mark.parametrize("link", [0, 0.7, 0.98])

@@ -34,5 +34,7 @@ def without_news(rows: Rows, targets: Ints, spread: Spread) -> tuple[list[Baseli
         drive[places] += own.drive
         signs = np.concatenate([everyone.signs[:, places], own.signs])
         numbers = {target: number for number, target in enumerate(targets[circle].tolist())}
+        # The old ones go first, to save memory.
+        bases = {target: base for target, base in bases.items() if target not in numbers}
         bases |= baselines(members, members.less(drive[places]), signs, numbers)
-    return list(bases.values()), rows.less(drive)
+    return [bases[target] for target in targets.tolist()], rows.less(drive)

@@ -37,7 +37,8 @@ class Controls:
     def clear(self, vectors: Singles) -> Singles:
         """What is left of each vector (the last axis)."""
         flat = vectors.reshape(-1, vectors.shape[-1])
-        return np.asarray(flat - flat @ self._basis.T @ self._basis).reshape(vectors.shape)
+        explained = flat @ self._basis.T @ self._basis
+        return np.asarray(np.subtract(flat, explained, out=explained)).reshape(vectors.shape)
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,10 @@ def baselines(rows: Rows, rest: Rows, signs: Singles, targets: dict[int, int]) -
     products = np.array([_products(some) for some in vectors])
     scales = _needed(products, np.array([some @ left[own] for some, own in zip(vectors, spans, strict=True)]))
     found = {}
-    for target, own, some, product in zip(targets, spans, vectors, products * np.outer(scales, scales), strict=True):
-        controls = Controls(some * scales[:, None].astype(np.float32), product)
+    del habits
+    for target, own, product in zip(targets, spans, products * np.outer(scales, scales), strict=True):
+        # Let go one by one, since they are the largest arrays of all.
+        controls = Controls(vectors.pop(0) * scales[:, None].astype(np.float32), product)
         found[target] = Baseline(
             target, rows.bin[own], roots[own], levels[own], controls, *controls.clear(both[:, own])
         )

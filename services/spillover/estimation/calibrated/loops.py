@@ -9,15 +9,15 @@ Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def accumulate(values: Floats, kept: Floats) -> Floats:
     """For each place, the sum of the values before it. Only the share `kept[i]` survives the step into place i."""
     sums = np.empty(len(values))
-    total = 0.0
+    total = last = 0.0
     for i in range(len(values)):
-        total *= kept[i]
-        sums[i] = total
-        total += values[i]
+        # In this form, one instruction is all that waits for the step before.
+        total = total * kept[i] + last * kept[i]
+        sums[i], last = total, values[i]
     return sums
 
 
@@ -25,25 +25,44 @@ def accumulate(values: Floats, kept: Floats) -> Floats:
 def read(bins: Ints, values: Singles, fading: Singles, lags: Ints, at: Ints, out: Singles) -> None:
     """Fills `out` (lags, at) with the latest of one channel's `values` at each lag before `at`, faded by its age."""
     oldest, latest = len(fading) - 1, np.empty(len(at), np.int64)
-    passed = i = 0
-    # Without a branch, which the processor would guess wrong half the time. Unsigned places need no check for wrapping.
-    while i < len(at) and passed < len(bins):
-        before = 1 * (bins[np.uint64(passed)] <= at[np.uint64(i)] - lags[0])
-        latest[np.uint64(i)] = passed - 1
-        passed, i = passed + before, i + 1 - before
-    latest[i:] = passed - 1
     for k in range(len(lags)):
+        passed = 0
         for i in range(len(at)):
-            then, place = at[i] - lags[k], latest[i]
-            if k and len(bins):
-                place -= (place >= 0) & (bins[place] > then)
-                while place >= 0 and bins[place] > then:
-                    place -= 1
-                latest[i] = place
-            out[k, i] = values[place] * fading[np.uint64(min(then - bins[place], oldest))] if place >= 0 else 0
+            then = at[i] - lags[k]
+            passed = _back(bins, latest[i], then) if k else _forward(bins, passed, then)
+            latest[i], place = passed, np.uint64(passed - 1)
+            out[k, i] = values[place] * fading[np.uint64(min(then - bins[place], oldest))] if passed else 0
 
 
 @njit(cache=True, nogil=True)
+def _forward(bins: Ints, passed: int, then: int) -> int:
+    """How many bins are no later than `then`, given that `passed` are.
+
+    It counts four at a time, since the processor would guess a branch for each wrong. Unsigned places save a check.
+    """
+    while passed + 4 <= len(bins):
+        step = 0
+        for ahead in range(4):
+            step += bins[np.uint64(passed + ahead)] <= then
+        passed += step
+        if step < 4:
+            return passed
+    while passed < len(bins) and bins[passed] <= then:
+        passed += 1
+    return passed
+
+
+@njit(cache=True, nogil=True)
+def _back(bins: Ints, passed: int, then: int) -> int:
+    """The same, given that no more than `passed` are. The first step is the likeliest, and takes no branch."""
+    if passed:
+        passed -= bins[np.uint64(passed - 1)] > then
+    while passed and bins[np.uint64(passed - 1)] > then:
+        passed -= 1
+    return passed
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def agreement(terms: Singles, stretch: Ints) -> Floats:
     """For each vector of terms: the sum of the products of different terms of one stretch, and its chance SD."""
     found = np.zeros((2, len(terms)))
@@ -60,7 +79,7 @@ def agreement(terms: Singles, stretch: Ints) -> Floats:
     return found
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def sweep(
     bins: Ints,
     sources: Ints,

@@ -12,7 +12,7 @@ from spillover.estimation.calibrated.rows import by_time
 from spillover.estimation.calibrated.traces import Trace
 from spillover.estimation.method import Spread
 
-BLOCK = 96
+BLOCK = 192
 """Targets in one item of work."""
 OPPOSED = 0.7
 """By how much a negative z-score must be larger to be as telling as a positive one."""

@@ -109,9 +109,9 @@ class _Target:
         raw = np.empty((len(self.listed.sources), len(traces) + 1, len(self.base.bins)), np.float32)
         for source, lags, out in zip(self.listed.sources.tolist(), self.listed.lags, raw, strict=True):
             traces[0].at(source, np.array([lags[0], lags[0] + 1]), self.base.bins, out[:2])
-            out[:2] = out[1::-1]
             for place in range(1, len(traces)):
                 traces[place].at(source, lags[place : place + 1], self.base.bins, out[place + 1 : place + 2])
+        raw[:, :2] = raw[:, 1::-1]
         cleared = self.base.controls.clear(np.multiply(raw, self.base.root, out=raw))
         self._raw, self._x = raw[:, 1:], cleared[:, 1:]
         # Neighbouring lags of a fading trace are as alike as one bin's fading leaves them.
