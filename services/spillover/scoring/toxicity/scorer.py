@@ -21,7 +21,7 @@ from spillover.settings import Settings
 NO_TEXT, ONLY_LINK, UNSUPPORTED = "no text", "only a link", "unsupported language"
 RESULTS = pl.Schema({"toxicity": pl.Float64(), "language": pl.String(), "unscored": pl.String()})
 
-_RULES = 3  # Raise this with any change to cleaning, language or pieces: it is part of every version.
+_RULES = 4  # Raise this with any change to cleaning, language or pieces: it is part of every version.
 _CHUNK = 512
 _REMEMBERED = 200_000  # texts, at about 270 bytes each
 
