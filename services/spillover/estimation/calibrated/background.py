@@ -32,7 +32,7 @@ def without_news(rows: Rows, targets: Ints, spread: Spread) -> tuple[list[Baseli
         members, places = rows.among(targets[circle])
         own = news(members.less(drive[places]))
         drive[places] += own.drive
-        signs = np.concatenate([everyone.signs[:, places], own.signs])
+        signs = [*(some[:, places] for some in everyone.signs), *own.signs]
         numbers = {target: number for number, target in enumerate(targets[circle].tolist())}
         # The old ones go first, to save memory.
         bases = {target: base for target, base in bases.items() if target not in numbers}

@@ -57,13 +57,13 @@ class Baseline:
     """The same of its scores as they are. Ranks find an edge better, but overstate its effect on skewed scores."""
 
 
-def baselines(rows: Rows, rest: Rows, signs: Singles, targets: dict[int, int]) -> dict[int, Baseline]:
+def baselines(rows: Rows, rest: Rows, signs: list[Singles], targets: dict[int, int]) -> dict[int, Baseline]:
     """For each target, given its number in `rows`. `rest` is those rows less the news, and `signs` are the news's."""
     habits, roots = _habits(rest), np.sqrt(rows.weight).astype(np.float32)
     levels, left, plain = ((some * roots).astype(np.float32) for some in (rows.level, rest.level, rows.plain))
     both = np.stack([left, plain - (levels - left)])
     spans = [rows.of(number) for number in targets.values()]
-    vectors = [np.concatenate([habits[:, own], signs[:, own]]) * roots[own] for own in spans]
+    vectors = [np.concatenate([some[:, own] for some in (habits, *signs)]) * roots[own] for own in spans]
     products = np.array([_products(some) for some in vectors])
     scales = _needed(products, np.array([some @ left[own] for some, own in zip(vectors, spans, strict=True)]))
     found = {}
@@ -100,8 +100,8 @@ def _habits(rows: Rows) -> Singles:
     progress = (np.arange(len(rows.bin)) - rows.starts[rows.channel] + 0.5) / rows.counts[rows.channel]
     trend = np.cos(np.pi * progress, dtype=np.float32)
     habits = [
-        np.full(len(rows.bin), CERTAIN),
-        *(sd * rows.recent(half_life) for half_life, sd in OWN_PAST.items()),
+        np.broadcast_to(CERTAIN, len(rows.bin)),
+        *((sd * rows.recent(half_life)).astype(np.float32) for half_life, sd in OWN_PAST.items()),
         # A mean of the past alone lags behind a trend or a level shift, and leaves what looks like an edge.
         AHEAD_SD * rows.backwards().recent(AHEAD)[::-1],
         # Half a wave and a whole one over the channel's rows, which take a trend out of the source as well.

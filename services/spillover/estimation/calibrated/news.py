@@ -36,8 +36,8 @@ HINT = 1.0
 class News:
     drive: Floats
     """How far news has moved each row's level."""
-    signs: Singles
-    """(signs, rows): controls for a channel that takes news in its own way, each times the SD of its coefficient."""
+    signs: list[Singles]
+    """Each (some, rows): controls for a channel that takes news in its own way, times the SDs of their coefficients."""
 
 
 def news(rows: Rows) -> News:
@@ -45,15 +45,17 @@ def news(rows: Rows) -> News:
     crowd = _Crowd(rows)
     levels = crowd.levels(np.ones(len(rows.bin)), PROMPT)
     if not _enough(_agreement(rows, _errors(rows) * levels.sum(axis=0)), FEWEST):
-        return News(np.zeros(len(rows.bin)), levels[:0])
+        return News(np.zeros(len(rows.bin)), [])
     activity = _activity(crowd)
     _, loading = _follow(rows, np.concatenate([levels, activity]), 1.0)
     levels = crowd.levels(loading, DELAYED)
     drive, loading = _follow(rows, np.concatenate([levels, activity]), loading)
-    signs = [DRIVE_SD * drive[None], LEVEL_SD * levels, ACTIVITY_SD * activity]
+    levels *= LEVEL_SD
+    activity *= ACTIVITY_SD
+    signs = [(DRIVE_SD * drive[None]).astype(np.float32), levels, activity]
     if (voice := _early(rows.less(drive * loading), loading)) is not None:
         signs.append(EARLY_SD * crowd.levels(voice, DELAYED))
-    return News(drive * loading, np.concatenate(signs, dtype=np.float32))
+    return News(drive * loading, signs)
 
 
 class _Crowd:
@@ -69,19 +71,23 @@ class _Crowd:
 
     def sums(self, values: Floats, views: Views) -> Singles:
         """(views, rows)"""
-        totals, sums = np.bincount(self._place, values).astype(np.float64), []
+        totals, done = np.bincount(self._place, values).astype(np.float64), 0
+        sums = np.empty((sum(len(lags) for _, lags in views), len(values)), np.float32)
         for life, lags in views:
             if life not in self._kept:
                 self._kept[life] = decay(self.bins, life), decay(self.rows.line, life)
             every = _faded(self.bins, totals, self._kept[life][0], life, lags)
             own = _faded(self.rows.line, values, self._kept[life][1], life, lags)
-            sums.append(np.subtract(every.take(self._place, axis=1), own, out=own))
-        return np.concatenate(sums)
+            np.subtract(every.take(self._place, axis=1), own, out=sums[done : done + len(lags)])
+            done += len(lags)
+        return sums
 
     def levels(self, voice: Floats, views: Views) -> Singles:
         """The best guess at a level that each channel shows `voice` times."""
         weight = voice * self.rows.weight
-        return self.sums(weight * self.rows.level, views) / (self.sums(weight * voice, views) + CALM)
+        total, say = self.sums(weight * self.rows.level, views), self.sums(weight * voice, views)
+        say += CALM
+        return np.divide(total, say, out=total)
 
 
 def _faded(bins: Ints, values: Floats, kept: Floats, half_life: float, lags: tuple[int, ...]) -> Singles:
@@ -106,9 +112,10 @@ def _activity(crowd: _Crowd) -> Singles:
 
 
 def _follow(rows: Rows, signs: Singles, loading: Floats | float) -> tuple[Floats, Floats]:
-    """The mix of signs that the channels follow, and for each row how strongly its channel does."""
+    """The mix of signs that the channels follow, and for each row how strongly its channel does. Centres `signs`."""
     means = np.add.reduceat(signs, rows.starts[:-1], axis=1) / rows.counts.astype(np.float32)
-    signs = signs - np.repeat(means, rows.counts, axis=1)
+    for sign, mean in zip(signs, means, strict=True):
+        sign -= np.repeat(mean, rows.counts)
     # No channel counts for more than the third busiest, or one that rules the data could not be seen to lead it.
     root = np.sqrt(rows.weight * np.minimum(np.sort(rows.counts)[-FEWEST] / rows.counts, 1)[rows.channel])
     scaled = signs * (root * loading).astype(np.float32)

@@ -46,6 +46,7 @@ def find_edges(
     blocks = to_blocks(bases, len(series.channels))
     shares = priors(rows, targets, scores.scale, blocks, spread)
     screened = screen(traces, blocks, spread)
+    del blocks
     clear = clear_edges(bases, screened, shares)
     bases = bent(clear, traces, rows, rest, scores, bases)
     stood = _sources_by_target(series, standing or frozenset())
