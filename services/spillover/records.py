@@ -220,6 +220,11 @@ class Network(Record, frozen=True, kw_only=True):
         """The established edges."""
         return tuple(lead for lead in self.leads if lead.established)
 
+    @property
+    def recipe(self) -> bool:
+        """The paper's recipe has no false-discovery control, so its edges are never called established."""
+        return self.method in ("paper", "idtxl")
+
 
 class ConstructModel(Record, frozen=True, kw_only=True):
     """The constructs that a live system scores with."""

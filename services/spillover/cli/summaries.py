@@ -32,5 +32,6 @@ def say_results(network: "Network", manifest: "Manifest", out: Path) -> None:
         "" if network.shifted_edges is None else f" In day-shifted data, where none is real: {network.shifted_edges:,}."
     )
     edges = len(network.edges)
-    say(f"Established edges: {edges:,}.{chance} Unproven leads: {len(network.leads) - edges:,}.")
+    kind = "Uncalibrated" if network.recipe else "Established"
+    say(f"{kind} edges: {edges:,}.{chance} Unproven leads: {len(network.leads) - edges:,}.")
     say(f"Report: {out / 'report.html'}")

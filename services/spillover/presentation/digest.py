@@ -45,11 +45,6 @@ class Digest:
     def network(self) -> Network:
         return self.analysis.network
 
-    @property
-    def recipe(self) -> bool:
-        """The paper's recipe has no false-discovery control, so its edges are never called established."""
-        return self.network.method in ("paper", "idtxl")
-
     @cached_property
     def outages(self) -> pl.DataFrame:
         return lasting(self.analysis.outages, {*self.channels, *self.analysis.directory}, self.network.end)

@@ -37,7 +37,7 @@ def sections(names: Iterable[str], drawing: Drawing, **values: Any) -> Markup:
         "network": digest.network,
         "drawing": drawing,
         "names": digest.names,
-        "recipe": digest.recipe,
+        "recipe": digest.network.recipe,
         "ranked_from": RANKED_FROM,
         "strokes": STROKES,
         "community_colour": community_colour,
