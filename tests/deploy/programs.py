@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import threading
-import urllib.error
 import urllib.parse
 import urllib.request
 from contextlib import contextmanager
@@ -61,7 +60,7 @@ def daemon(command, folder, *flags):
         try:
             with urllib.request.urlopen(f"http://{address}/-/ready", timeout=60):
                 return True
-        except urllib.error.URLError:
+        except OSError:
             return False
 
     try:
