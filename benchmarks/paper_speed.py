@@ -54,7 +54,9 @@ def main() -> None:
     print(f"`analyze --method paper` on 55 days and {messages.height:,} messages: {seconds:.1f} CPU-s")
     for file in options.files:
         found = find_edges(series_of(read_scored(file)), settings)
-        print(f"{file.stem}: {sum(lead.established for lead in found.leads)} edges, {found.shifted_edges} day-shifted")
+        edges = [lead for lead in found.leads if lead.established]
+        clear = sum(edge.effect is not None and not edge.effect_low <= 0 <= edge.effect_high for edge in edges)
+        print(f"{file.stem}: {len(edges)} edges, {found.shifted_edges} day-shifted, {clear} with an effect clear of 0")
 
 
 if __name__ == "__main__":
