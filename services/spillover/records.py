@@ -12,6 +12,8 @@ MEMORY = timedelta(hours=24)
 STRAY_GAP = timedelta(days=365)
 """A few messages that are further than this from all others are taken to be misdated."""
 TOXIC_ABOVE = 0.5
+SMALLEST_PAGE = 10
+"""Of X's posts. The collector stops once fewer are left under its cap."""
 SUPPLIED = "supplied"
 """The model version of scores that came with the input."""
 SIMULATION = "simulation"

@@ -24,6 +24,8 @@ from spillover.records import ChannelKind, Method, ScoredMessage
 FILE = "spillover.toml"
 Role = Literal["channel", "time", "text", "id", "toxicity", "origin"]
 """What a column of an input table can hold."""
+NAME_PATTERN = r"\*|\^.*\$"
+"""What Polars reads as a pattern of column names."""
 _TAKEN = {*ScoredMessage.__struct_fields__, "start", "count", "story"}
 """The columns that a score stands beside, in messages and in windows."""
 
@@ -35,8 +37,7 @@ def _construct_name(name: str) -> str:
 
 
 def _signal_name(name: str) -> str:
-    # Polars reads `*` and `^...$` as patterns of names.
-    if name in _TAKEN - {"toxicity"} or re.fullmatch(r"\*|\^.*\$", name, re.DOTALL):
+    if name in _TAKEN - {"toxicity"} or re.fullmatch(NAME_PATTERN, name, re.DOTALL):
         raise ValueError(f'the name "{name}" is reserved; rename the column')
     return name
 

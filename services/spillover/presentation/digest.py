@@ -13,7 +13,7 @@ from spillover.frames import Analysis, construct_names
 from spillover.presentation.bands import Band, election_bands, lasting, outage_bands
 from spillover.presentation.evidence import message_pairs
 from spillover.presentation.names import Names
-from spillover.presentation.trend import Steps, channel_trends, trend
+from spillover.presentation.trend import Steps, channel_trends, most_steps, trend
 from spillover.records import BIN, TOXIC_ABOVE, ChannelMeasures, Edge, Network, Relay
 from spillover.settings import Election
 
@@ -21,11 +21,6 @@ RANKED_FROM = 30
 """Scored messages that a channel needs before its mean is compared with others'."""
 RECENT = timedelta(hours=1)
 _DAY = timedelta(days=1)
-
-
-def _most_steps(messages: int) -> int:
-    """Fewer for few messages, or the line would trace single ones."""
-    return min(max(messages // RANKED_FROM, 48), 288)
 
 
 @dataclass(frozen=True)
@@ -163,7 +158,9 @@ class Digest:
     def steps(self) -> Steps:
         """Over the network's span. A young system's reaches back before its first message, which is no gap."""
         start, end, times = self.network.start, self.network.end, self.analysis.messages["time"]
-        return Steps(min(max(start, times[0]), end - BIN) if len(times) else start, end, _most_steps(self.messages))
+        return Steps(
+            min(max(start, times[0]), end - BIN) if len(times) else start, end, most_steps(self.messages, RANKED_FROM)
+        )
 
     @cached_property
     def trend(self) -> pl.DataFrame:
@@ -172,7 +169,8 @@ class Digest:
     @cached_property
     def last_day_steps(self) -> Steps:
         start, end = max(self.steps.start, self.network.end - _DAY), self.network.end
-        return Steps(start, end, _most_steps(len(Steps(start, end, 1).within(self.analysis.messages).collect())))
+        messages = len(Steps(start, end, 1).within(self.analysis.messages).collect())
+        return Steps(start, end, most_steps(messages, RANKED_FROM))
 
     @cached_property
     def last_day(self) -> pl.DataFrame:

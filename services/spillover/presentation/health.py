@@ -7,7 +7,7 @@ from typing import Literal
 
 from spillover.frames import Analysis
 from spillover.presentation import wording
-from spillover.records import CollectorHealth, Status
+from spillover.records import SMALLEST_PAGE, CollectorHealth, Status
 from spillover.settings import Election
 
 State = Literal["live", "waiting", "incomplete", "stale", "failing"]
@@ -16,8 +16,6 @@ Stoppage = Literal["silent", "cap", "unstored"]
 STALE_AFTER = timedelta(hours=1)
 SILENT_AFTER = timedelta(minutes=20)
 """Quiet channels are polled only every quarter of an hour."""
-_SMALLEST_PAGE = 10
-"""Of X's posts. The collector stops once fewer are left under its cap."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ class Health:
         stored = self.age(self.status.collected_to.get(collector.platform, collector.began) if self.status else None)
         if reported and self.silent(collector):
             return "silent", f"has been silent for {wording.duration(reported)}"
-        if collector.daily_cap and collector.daily_cap - (collector.read_today or 0) < _SMALLEST_PAGE:
+        if collector.daily_cap and collector.daily_cap - (collector.read_today or 0) < SMALLEST_PAGE:
             return "cap", f"has reached its cap of {wording.counted(collector.daily_cap, 'post')} a day"
         if answered is None:
             return "silent", "has had no answer from its platform yet"

@@ -13,6 +13,11 @@ _STEPS = [timedelta(minutes=minutes) for minutes in (5, 15, 30, 60, 180, 360, 72
 _WEEK = timedelta(weeks=1)
 
 
+def most_steps(messages: int, each: int) -> int:
+    """Fewer for few messages, about `each` to a step, or the line would trace single ones."""
+    return min(max(messages // each, 48), 288)
+
+
 @dataclass(frozen=True)
 class Steps:
     """Equal steps of time, aligned to UTC, that cover `start` up to `end`."""

@@ -16,7 +16,7 @@ from spillover.presentation.desk import Desk
 from spillover.presentation.health import Health
 from spillover.presentation.names import Names
 from spillover.presentation.snapshots import Snapshot, Snapshots
-from spillover.presentation.trend import Steps, channel_trends, trend
+from spillover.presentation.trend import Steps, channel_trends, most_steps, trend
 from spillover.records import BIN
 
 _MOST_ROWS = 15
@@ -127,7 +127,7 @@ class Visit:
             messages = Steps(start, end, 1).within(analysis.messages).filter(which).select(scores).collect()
         else:
             messages, outages = self._stored(start, end, tuple(channels), platform)
-        steps = Steps(start, end, min(max(len(messages) // 10, 48), 288))
+        steps = Steps(start, end, most_steps(len(messages), 10))
         constructs = [name for name in construct_names(messages) if messages[name].count()]
         directory = self.names.directory
         watched = [name for name, known in directory.items() if known.platform == platform] if platform else channels

@@ -125,7 +125,8 @@ def _conclude(
 
 def _settled(parts: Shelf, directory: Sequence[Channel]) -> Shelf:
     """With what only the whole can tell of a message: its origin's id, and a short one's language."""
-    usual, known = usual_languages(parts), {channel.channel: channel for channel in directory}
+    usual = usual_languages(parts.select("channel", "language", "text"))
+    known = {channel.channel: channel for channel in directory}
     return Shelf(settle_languages(origins_by_id(part, known), usual) for part in parts.drained())
 
 

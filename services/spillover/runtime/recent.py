@@ -6,6 +6,7 @@ from threading import Lock
 import polars as pl
 import sqlalchemy as sa
 
+from spillover.frames import in_span
 from spillover.store import messages as stored
 from spillover.store.changes import HOUR, hourly_revisions
 
@@ -28,5 +29,5 @@ class Recent:
         if not parts:
             return stored.read(connection, start, end)
         for edge in (0, -1):
-            parts[edge] = parts[edge].filter(pl.col("time").is_between(start, end, "left"))
+            parts[edge] = in_span(parts[edge], start, end)
         return pl.concat(parts, rechunk=True)

@@ -81,9 +81,8 @@ def _bend(clear: Sequence[Clear], traces: Sequence[Trace], curves: Mapping[int, 
     """
     evidence, precision = 0.0, BEND_SD**-2
     for base, source, trace, lag in clear:
-        raw, noise = np.empty((1, len(base.bins)), np.float32), float(squares(base.error))
-        traces[trace].at(source, np.array([lag]), base.bins, raw)
-        x = base.controls.clear(raw[0] * base.root)
+        noise = float(squares(base.error))
+        x = base.controls.clear(traces[trace].lagged(source, lag, base.bins) * base.root)
         square = curves[base.target] - base.error * (curves[base.target] @ base.error / noise)
         slope = float(x @ base.error / squares(x)) / (noise / len(x))
         evidence += slope * float(x @ square)

@@ -64,9 +64,8 @@ def _shortlists(leads: dict[tuple[int, int], Edge], bases: dict[int, Baseline]) 
 
 def _of_any_shape(pair: Pair, base: Baseline, window: Trace) -> Pair:
     """The pair with each row's part in what a cubic of the source explains of the target's error and of its size."""
-    x = np.empty((1, len(base.bins)), np.float32)
-    window.at(pair.source, np.array([pair.lag]), base.bins, x)
-    shapes, features = legvander(x[0], CUBIC), np.column_stack([base.error, np.abs(base.error)])
+    x = window.lagged(pair.source, pair.lag, base.bins)
+    shapes, features = legvander(x, CUBIC), np.column_stack([base.error, np.abs(base.error)])
     features = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-9)
     return replace(pair, terms=np.vecdot(shapes @ np.linalg.lstsq(shapes, features)[0], features))
 

@@ -160,10 +160,8 @@ class _Target:
         """Takes the target's own trace out of each source's, as far as the two are alike: a mirror adds nothing."""
         keys = list(zip(traces.tolist(), lags.tolist(), strict=True))
         if new := [key for key in dict.fromkeys(keys) if key not in self._own]:
-            own = np.empty((len(new), 1, len(self.base.bins)), np.float32)
-            for out, (trace, lag) in zip(own, new, strict=True):
-                self.traces[trace].at(self.base.target, np.array([lag]), self.base.bins, out)
-            self._own |= zip(new, self.base.controls.clear(own[:, 0] * self.base.root), strict=True)
+            own = np.array([self.traces[trace].lagged(self.base.target, lag, self.base.bins) for trace, lag in new])
+            self._own |= zip(new, self.base.controls.clear(own * self.base.root), strict=True)
         mirror = np.array([self._own[key] for key in keys])
         mirror = others.clear(mirror) if others else mirror
         shared = np.vecdot(x, mirror)

@@ -48,6 +48,12 @@ class Trace:
         own = slice(self.starts[source], self.starts[source + 1])
         read(self.bin[own], self.value[own], self.fading, lags, bins, out)
 
+    def lagged(self, source: int, lag: int, bins: Ints) -> Singles:
+        """The source's value at one lag before each bin."""
+        out = np.empty((1, len(bins)), np.float32)
+        self.at(source, np.array([lag]), bins, out)
+        return out.ravel()
+
 
 def window_trace(series: Series, longest: int) -> Trace:
     """The paper's window, standardised, through tanh so that no outlier rules, and 0 where it has no value."""

@@ -11,11 +11,11 @@ import polars as pl
 from spillover.errors import SpilloverError
 from spillover.ingest.files import limits
 from spillover.ingest.files.columns import LINE
+from spillover.settings import NAME_PATTERN
 
 HEADER_WITHIN = 20
 """Lines, since a title may stand above the header."""
-_NO_NAME = re.compile(r"\s*|\*|\^.*\$")
-"""Blank, or what Polars takes for a pattern of names."""
+_NO_NAME = re.compile(rf"\s*|{NAME_PATTERN}")
 
 
 def frames(path: Path, header: Sequence[str], rows: Iterator[Sequence[str]], size: int) -> Iterator[pl.DataFrame]:

@@ -18,7 +18,7 @@ REACH = timedelta(days=7) - timedelta(minutes=5)
 """How far back search goes, less a margin for the clock."""
 INDEXING = timedelta(seconds=30)
 """How long a new post may take to be found."""
-SMALLEST_PAGE, LARGEST_PAGE = 10, 100
+LARGEST_PAGE = 100
 _SECOND = timedelta(seconds=1)
 
 

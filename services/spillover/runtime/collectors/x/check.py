@@ -7,7 +7,8 @@ from spillover.errors import SpilloverError
 from spillover.ingest.setbacks import EntryError
 from spillover.ingest.x import accounts
 from spillover.ingest.x.api import Client, ForbiddenError
-from spillover.ingest.x.search import INDEXING, SMALLEST_PAGE, SearchCursor
+from spillover.ingest.x.search import INDEXING, SearchCursor
+from spillover.records import SMALLEST_PAGE
 from spillover.runtime.clock import wall_clock
 from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.ledger import Ledger, open_ledger

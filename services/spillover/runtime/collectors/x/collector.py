@@ -10,8 +10,8 @@ from spillover.ingest.setbacks import EntryError, RateLimitError, UnavailableErr
 from spillover.ingest.x import accounts
 from spillover.ingest.x.api import Client, ForbiddenError, NoCreditError
 from spillover.ingest.x.posts import PLATFORM
-from spillover.ingest.x.search import LARGEST_PAGE, SMALLEST_PAGE, Page, SearchCursor, Stretch, read_page
-from spillover.records import CollectorHealth
+from spillover.ingest.x.search import LARGEST_PAGE, Page, SearchCursor, Stretch, read_page
+from spillover.records import SMALLEST_PAGE, CollectorHealth
 from spillover.runtime.collectors.job import Job
 from spillover.runtime.collectors.ledger import Ledger, coverage
 from spillover.runtime.collectors.service import LONG_AGO, RETRY_ENTRY, Collector, name_of
